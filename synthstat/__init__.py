@@ -1,0 +1,48 @@
+"""Turn a confidential table into a synthetic one.
+
+The names in `__all__` are the public interface. They load on first use, so importing is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from synthstat.core.errors import SynthstatError, SynthstatWarning
+
+if TYPE_CHECKING:
+    from synthstat import datasets, methods, rules
+    from synthstat.io import read, write
+    from synthstat.synthesis import Synthesis, Synthesizer, synthesize
+
+__version__ = "0.1.0"
+__all__ = [
+    "Synthesis",
+    "Synthesizer",
+    "SynthstatError",
+    "SynthstatWarning",
+    "datasets",
+    "methods",
+    "read",
+    "rules",
+    "synthesize",
+    "write",
+]
+
+_HOMES = {
+    "Synthesis": "synthesis",
+    "Synthesizer": "synthesis",
+    "synthesize": "synthesis",
+    "read": "io",
+    "write": "io",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"synthstat.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"synthstat.{name}")
+    raise AttributeError(f"module 'synthstat' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
