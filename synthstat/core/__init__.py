@@ -1,0 +1,1 @@
+"""What every other part builds on: errors, notes, column encoding, expressions, threads."""

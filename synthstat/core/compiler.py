@@ -1,0 +1,57 @@
+"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compile(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so can skip counting array references."""
+    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _announce("No folder for compiled code is writable; set NUMBA_CACHE_DIR to keep it.")
+    return cast(Function, compiled)
+
+
+@cache
+def _source_digest(folder: Path) -> str:
+    """numba checks only a kernel's own file for changes, not the files of the kernels it calls."""
+    source = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(source).hexdigest()[:8]
+
+
+@cache
+def _announce(message: str) -> None:
+    logging.getLogger("synthstat").warning(message)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: event.Event) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("synthstat."):
+            _announce("synthstat is compiling its kernels. Later runs will skip this.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

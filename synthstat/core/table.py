@@ -1,0 +1,73 @@
+"""An encoded table, original or synthetic, and the checks on a frame before it becomes one."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.codecs import Cells
+from synthstat.core.column import Column
+from synthstat.core.errors import DataError, listing
+from synthstat.core.types import Array, Name
+
+
+class Table:
+    """Each column's cells, and one matrix of their codes with a row per column."""
+
+    def __init__(self, columns: Sequence[Column], size: int) -> None:
+        self.columns = {column.name: column for column in columns}
+        self.position = {column.name: i for i, column in enumerate(columns)}
+        self.size = size
+        self.cells = {column.name: column.blank(size) for column in columns}
+        self.codes = np.zeros((len(columns), size), np.uint32)
+        self.n_codes = np.array([column.n_codes for column in columns], np.int64)
+
+    def blank(self, size: int) -> Self:
+        """A table of the same schema, to be filled."""
+        return type(self)(list(self.columns.values()), size)
+
+    def all_rows(self) -> Array:
+        return np.arange(self.size, dtype=np.uint32)
+
+    def fill(self, name: Name, rows: Array, cells: Cells) -> None:
+        self.cells[name][rows] = cells
+        self.codes[self.position[name], rows] = self.columns[name].codes(cells)
+
+    def codes_of(self, name: Name) -> Array:
+        return self.codes[self.position[name]]
+
+    def series(self, names: Iterable[Name], rows: Array) -> dict[Name, pd.Series]:
+        """Some columns, back in their original dtypes."""
+        return {name: self.columns[name].codec.decode(self.cells[name][rows]) for name in names}
+
+
+def assemble(columns: Sequence[pd.Series], header: pd.Index) -> pd.DataFrame:
+    """A frame that keeps each column's dtype and takes any names."""
+    return pd.concat(columns, axis=1, ignore_index=True).set_axis(header.copy(), axis=1)
+
+
+def check_frame(data: object, what: str = "The table") -> None:
+    if not isinstance(data, pd.DataFrame):
+        raise DataError(
+            f"{what} must be a pandas DataFrame, not {type(data).__name__}. "
+            "To load a file, use `synthstat.read(path)`."
+        )
+    if data.empty:
+        raise DataError(
+            f"{what} is empty: it has {len(data)} rows and {data.shape[1]} columns. "
+            "Give at least one of each."
+        )
+    if data.columns.has_duplicates:
+        repeated = data.columns[data.columns.duplicated()].unique()
+        raise DataError(
+            f"{what} has more than one column named {listing(repeated)}. Rename or drop the others."
+        )
+
+
+def check_finite(name: Name, cells: Cells) -> None:
+    if count := int(np.isinf(cells.values).sum()):
+        raise DataError(
+            f"The column {name!r} has infinite values ({count}), which no model can fit. "
+            "Replace them with missing values or with a finite code."
+        )
