@@ -1,0 +1,54 @@
+"""Classification and regression trees over integer codes, in compiled kernels.
+
+Importing this loads numba, so methods import it when they first fit.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthstat.core.types import Array, Rng
+from synthstat.trees.grow import LEFT, N_FIELDS, SIZE, START, Limits, Problem, Workspace, grow
+from synthstat.trees.route import route
+from synthstat.trees.split import allocate_line
+from synthstat.trees.tally import allocate
+
+__all__ = ["Limits", "Problem", "Tree", "grow_tree"]
+
+
+@dataclass(frozen=True, repr=False)
+class Tree:
+    nodes: Array
+    levels: Array
+    rows: Array  # the training rows, leaf by leaf
+
+    def donors(self, codes: Array, rows: Array, rng: Rng) -> Array:
+        """For each of the `rows` of `codes`, a training row from its leaf."""
+        positions = np.empty(len(rows), np.int64)
+        route(self.nodes, self.levels, codes, rows, rng.random(len(rows)), positions)
+        return self.rows[positions]
+
+    def leaves(self) -> list[Array]:
+        """The training rows of each leaf."""
+        leaves = self.nodes[self.nodes[:, LEFT] == 0]
+        return [self.rows[start : start + size] for start, size in leaves[:, [START, SIZE]]]
+
+
+def grow_tree(problem: Problem, rows: Array, limits: Limits, rng: Rng) -> Tree:
+    """Fit a tree to some rows, which may repeat. No predictor is binned: every cut is tried."""
+    rows = rows.astype(np.uint32)
+    n_codes = int(problem.n_codes[problem.columns].max(initial=1))
+    response, tally, scratch = allocate(len(rows), n_codes, problem.n_classes)
+    work = Workspace(
+        response,
+        tally,
+        scratch,
+        line=allocate_line(tally, problem.n_classes),
+        levels=np.zeros_like(tally.code),
+        side=np.zeros(n_codes, np.uint8),
+        spare_rows=np.zeros_like(rows),
+        random=rng.integers(1, 2**31 - 1, size=1),
+    )
+    nodes = np.zeros((2 * (len(rows) // limits.minbucket) + 1, N_FIELDS), np.int32)
+    n_nodes, levels = grow(problem, rows, limits, work, nodes)
+    return Tree(nodes[:n_nodes].copy(), levels.copy(), rows)
