@@ -54,8 +54,11 @@ class Cells:
     def __getitem__(self, rows: Array) -> Self:
         return type(self)(self.values[rows], self.missing[rows])
 
-    def __setitem__(self, rows: Array, cells: "Cells") -> None:
+    def __setitem__(self, rows: Array | slice, cells: "Cells") -> None:
         self.values[rows], self.missing[rows] = cells.values, cells.missing
+
+    def differs_from(self, other: "Cells") -> Array:
+        return (self.values != other.values) | (self.missing != other.missing)
 
 
 class Codec(ABC):
@@ -71,6 +74,10 @@ class Codec(ABC):
     def decode(self, cells: Cells) -> pd.Series:
         """A new column of the original dtype, or of its nullable twin if gaps demand that."""
         return self._restore(self.to_plain(cells))
+
+    def operand(self, cells: Cells) -> pd.Series:
+        """The values in the form that is quickest to compute with."""
+        return self.to_plain(cells)
 
     def convert(self, series: pd.Series) -> tuple[Cells, Array]:
         """Encode values from elsewhere, and flag those that this column cannot hold."""
@@ -120,6 +127,12 @@ class Labels(Codec):
         if cells.missing.any() and not holds_gaps(self.plain_dtype):
             return pd.Series(pd.arrays.BooleanArray(cells.values == 1, cells.missing.copy()))
         return pd.Series(self.levels.take(positions, allow_fill=True), dtype=self.plain_dtype)
+
+    def operand(self, cells: Cells) -> pd.Series:
+        if not self.is_text:
+            return self.to_plain(cells)
+        positions = np.where(cells.missing, -1, cells.values)
+        return pd.Series(pd.Categorical.from_codes(positions, self.levels))
 
     def _convert(self, present: pd.Series) -> tuple[Array, Array]:
         position = {level: i for i, level in enumerate(self.levels)}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import cast
+from typing import Any
 
 
 class SynthstatError(Exception):
@@ -72,10 +72,16 @@ def require_between(value: object, name: str, low: float, high: float) -> None:
         raise PlanError(f"`{name}` must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
+def as_values(values: object) -> tuple[Any, ...]:
+    """One value or several, as a tuple."""
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        return tuple(values)
+    return (values,)
+
+
 def as_names(names: object, option: str) -> tuple[Hashable, ...]:
     """One name or several, as a tuple without repeats."""
-    several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
-    found = tuple(cast(Iterable[Hashable], names)) if several else (names,)
+    found = as_values(names)
     if not all(isinstance(name, Hashable) for name in found):
         raise PlanError(f"`{option}` must be a list of column names.")
     if repeated := [name for name, count in Counter(found).items() if count > 1]:

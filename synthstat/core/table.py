@@ -8,6 +8,7 @@ import pandas as pd
 
 from synthstat.core.codecs import Cells
 from synthstat.core.column import Column
+from synthstat.core.dtypes import simplify, without_categories
 from synthstat.core.errors import DataError, listing
 from synthstat.core.types import Array, Name
 
@@ -30,7 +31,7 @@ class Table:
     def all_rows(self) -> Array:
         return np.arange(self.size, dtype=np.uint32)
 
-    def fill(self, name: Name, rows: Array, cells: Cells) -> None:
+    def fill(self, name: Name, rows: Array | slice, cells: Cells) -> None:
         self.cells[name][rows] = cells
         self.codes[self.position[name], rows] = self.columns[name].codes(cells)
 
@@ -40,6 +41,10 @@ class Table:
     def series(self, names: Iterable[Name], rows: Array) -> dict[Name, pd.Series]:
         """Some columns, back in their original dtypes."""
         return {name: self.columns[name].codec.decode(self.cells[name][rows]) for name in names}
+
+    def operands(self, names: Iterable[Name], rows: Array) -> dict[Name, pd.Series]:
+        """Some columns as expressions read them."""
+        return {name: self.columns[name].codec.operand(self.cells[name][rows]) for name in names}
 
 
 def assemble(columns: Sequence[pd.Series], header: pd.Index) -> pd.DataFrame:
@@ -71,3 +76,12 @@ def check_finite(name: Name, cells: Cells) -> None:
             f"The column {name!r} has infinite values ({count}), which no model can fit. "
             "Replace them with missing values or with a finite code."
         )
+
+
+def shared_codes(*columns: pd.Series) -> list[Array]:
+    """Codes that are equal where the values are, whatever the dtypes. A gap is 0."""
+    plain = [simplify(without_categories(column))[0] for column in columns]
+    if len({column.dtype for column in plain}) > 1:
+        plain = [column.astype(object) for column in plain]
+    codes = pd.factorize(pd.concat(plain, ignore_index=True))[0] + 1
+    return np.split(codes, np.cumsum([len(column) for column in plain])[:-1])

@@ -46,6 +46,12 @@ class Expression:
                     values = (a.value for a in node.arguments if isinstance(a, Literal))
                     yield from ((column, value) for value in values if isinstance(value, str))
 
+    def tests_gaps(self) -> bool:
+        return any(
+            node == Literal(None) or (isinstance(node, Call) and node.function == "is_missing")
+            for node in walk(self.tree)
+        )
+
     def evaluate(self, columns: Columns, size: int) -> pd.Series:
         return self._run(columns, lambda value: value).stretched(size).to_series()
 
@@ -70,3 +76,14 @@ class Expression:
         except (OverflowError, pd.errors.OutOfBoundsDatetime, NotImplementedError):
             cause = "it gives a date beyond the calendar"
         raise ExpressionError(f"Cannot evaluate {self.text!r}: {cause}.")
+
+
+def equals(column: pd.Series, constant: object) -> Array:
+    """Where a column holds a value, by the language's `==`. None stands for a gap."""
+    values, wanted = from_series(column), from_constant(constant)
+    if wanted.missing.all():
+        return values.missing
+    try:
+        return OPERATIONS["=="](values, wanted).data & ~values.missing
+    except Mismatch:
+        return np.zeros(len(column), bool)

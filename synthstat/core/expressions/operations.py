@@ -79,7 +79,7 @@ def _comparable(*values: Value) -> list[Value]:
         return common
     if any(value.type is Type.GAP for value in values):
         return [Value(Type.GAP, np.zeros(1), np.ones(1, bool)) for _ in values]
-    levels = next((value.levels for value in values if value.levels), None)
+    levels = next((value.levels for value in values if value.is_ordered), None)
     if levels is None:
         raise Mismatch("text has no order; use `in`, or make the column an ordered category")
     ranks = [pd.Index(levels).get_indexer(value.data) for value in values]
@@ -102,7 +102,8 @@ def _is_in(value: Value, *members: Value) -> Value:
     found = np.zeros(len(value.data), bool)
     for kind in {member.type for member in present}:
         data = np.concatenate([member.data for member in present if member.type is kind])
-        tested, listed = in_common(value, Value(kind, data, np.zeros(len(data), bool)))
+        levels = tuple(data) if kind is Type.TEXT else ()
+        tested, listed = in_common(value, Value(kind, data, np.zeros(len(data), bool), levels))
         found |= (
             pd.Series(tested.data).isin(listed.data[~listed.missing]).to_numpy() & ~tested.missing
         )
@@ -123,7 +124,8 @@ def _or(left: Value, right: Value) -> Value:
 def _ifelse(condition: Value, yes: Value, no: Value) -> Value:
     chosen, (yes, no) = as_truth(condition).data, in_common(yes, no)
     missing = condition.missing | np.where(chosen, yes.missing, no.missing)
-    return replace(yes, data=np.where(chosen, yes.data, no.data), missing=missing, levels=None)
+    data = np.where(chosen, yes.data, no.data)
+    return Value(yes.type, data, missing, yes.levels + no.levels, zone=yes.zone)
 
 
 def _on_the_clock(dates: Value) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Parse an expression by precedence climbing. Python's and R's spellings bind as they do at home."""
+"""Parse an expression by precedence climbing. Operators bind as in the language they are from."""
 
 from typing import NoReturn
 
@@ -187,10 +187,12 @@ class _Parser:
             self._fail("a list may hold only plain values, with text in quotes")
         if not self._accept(":"):
             return [first]
-        match first, self._operand():
-            case Literal(int() as low), Literal(int() as high) if 0 <= high - low < _LONGEST_RANGE:
-                return [Literal(number) for number in range(low, high + 1)]
-        self._fail(f"a range must rise over at most {_LONGEST_RANGE} whole numbers")
+        low, high = first.value, getattr(self._operand(), "value", None)
+        if not (
+            isinstance(low, int) and isinstance(high, int) and 0 <= high - low < _LONGEST_RANGE
+        ):
+            self._fail(f"a range must rise over at most {_LONGEST_RANGE} whole numbers")
+        return [Literal(number) for number in range(low, high + 1)]
 
 
 def _has_comparison(node: Node) -> bool:

@@ -20,7 +20,7 @@ class Type(StrEnum):
 
 
 class Mismatch(Exception):
-    """An operation got a value that it cannot take. The message completes "Cannot evaluate ...:"."""
+    """An operation got a value that it cannot take."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,8 @@ class Value:
     type: Type
     data: Array
     missing: Array
-    levels: tuple[str, ...] | None = None  # of an ordered category, from lowest to highest
+    levels: tuple[str, ...] = ()  # all that text can be, whichever rows are at hand
+    is_ordered: bool = False
     zone: tzinfo | None = None  # of dates, whose `data` is then in UTC
 
     def stretched(self, size: int) -> "Value":
@@ -70,9 +71,10 @@ def from_series(series: pd.Series) -> Value:
         return number(_widened(plain), missing)
     codes, labels = pd.factorize(plain)
     text = np.array([*map(str, labels), ""], dtype=object)[codes]
-    is_ordered = isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered
-    levels = tuple(map(str, series.cat.categories)) if is_ordered else None
-    return Value(Type.TEXT, text, missing, levels)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = tuple(map(str, series.cat.categories))
+        return Value(Type.TEXT, text, missing, levels, series.cat.ordered)
+    return Value(Type.TEXT, text, missing, tuple(map(str, labels)))
 
 
 def _widened(plain: pd.Series) -> Array:
@@ -95,12 +97,11 @@ def _from_dates(plain: pd.Series, missing: Array) -> Value:
 def as_number(value: Value) -> Value:
     """True counts as 1. Text counts where it spells numbers, as category codes often do."""
     if value.type is Type.TEXT:
-        codes, labels = pd.factorize(value.data)
-        data = pd.to_numeric(labels, errors="coerce")[codes]
-        spelt = number(data if data.dtype == np.int64 else data.astype(float), value.missing)
-        if spelt.missing.all():
+        if pd.isna(pd.to_numeric(list(value.levels), errors="coerce")).all():
             raise Mismatch("it uses text as a number")
-        return spelt
+        codes, labels = pd.factorize(np.where(value.missing, "0", value.data))
+        data = pd.to_numeric(labels, errors="coerce")[codes]
+        return number(data if data.dtype == np.int64 else data.astype(float), value.missing)
     if value.type is Type.DATE:
         raise Mismatch('it uses a date as a number; write a date as "2020-12-31"')
     data = value.data.astype(np.int64) if value.type is Type.TRUTH else value.data

@@ -1,0 +1,42 @@
+"""Weighted cross-products of a sparse matrix, and its rank."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from synthstat.core.compiler import inner_kernel
+from synthstat.core.types import Array
+
+
+def cross_products(x: csr_array, weights: Array) -> Array:
+    """X' diag(w) X for each column w of `weights`, stacked along the first axis."""
+    half = np.zeros((x.shape[1], x.shape[1], weights.shape[1]))
+    starts, places = x.indptr.astype(np.int64, copy=False), x.indices.astype(np.int64, copy=False)
+    _accumulate(starts, places, x.data, np.ascontiguousarray(weights), half)
+    half = np.moveaxis(half, 2, 0)
+    return half + half.swapaxes(1, 2)
+
+
+def cross_product(x: csr_array, weights: Array | None = None) -> Array:
+    return cross_products(x, np.ones((x.shape[0], 1)) if weights is None else weights[:, None])[0]
+
+
+@inner_kernel
+def _accumulate(starts: Array, places: Array, values: Array, weights: Array, half: Array) -> None:
+    for row in range(len(weights)):
+        for i in range(starts[row], starts[row + 1]):
+            for j in range(starts[row], i + 1):
+                product = values[i] * values[j] * (0.5 if i == j else 1.0)
+                total = half[places[i], places[j]]
+                for k in range(len(total)):
+                    total[k] += product * weights[row, k]
+
+
+def independent_columns(x: csr_array, tolerance: float) -> Array:
+    """Flag each column of which the earlier ones leave more than this share unexplained."""
+    gram = cross_product(x)
+    factor, kept = np.zeros_like(gram), np.zeros(len(gram), bool)
+    for j in range(len(gram)):  # Cholesky's method, skipping the columns with no pivot
+        rest = gram[j:, j] - factor[j:, :j] @ factor[j, :j]
+        if rest[0] > tolerance * gram[j, j]:
+            factor[j:, j], kept[j] = rest / np.sqrt(rest[0]), True
+    return kept
