@@ -1,0 +1,45 @@
+"""A column that is computed from others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.codecs import Cells, Codec, Numbers
+from synthstat.core.errors import PlanError
+from synthstat.core.expressions import Columns, Expression
+from synthstat.core.types import Name, Names
+from synthstat.methods.contract import Technique
+
+
+@dataclass(frozen=True)
+class Passive(Technique):
+    """Compute the column by a formula, such as "weight / height ** 2".
+
+    It is missing exactly where the formula is. A column of integers gets the nearest integer.
+    """
+
+    formula: str
+
+    def __post_init__(self) -> None:
+        self._expression  # noqa: B018 - a bad formula should fail where it is written
+
+    @cached_property
+    def _expression(self) -> Expression:
+        return Expression(self.formula)
+
+    def _inputs(self, columns: Names) -> Names:
+        return self._expression.columns(columns)
+
+    def _compute(self, name: Name, codec: Codec, inputs: Columns, size: int) -> Cells:
+        result = self._expression.evaluate(inputs, size)
+        if isinstance(codec, Numbers) and codec.is_whole and result.dtype.kind == "f":
+            result = pd.Series(np.rint(result.to_numpy()))
+        cells, unfit = codec.convert(result)
+        if unfit.any():
+            raise PlanError(
+                f"{self!r} gives values that {name!r}, of dtype {codec.plain_dtype}, cannot hold "
+                f"({unfit.sum()} rows). Change the formula, or the column's dtype or categories."
+            )
+        return cells

@@ -1,0 +1,219 @@
+"""Methods that draw a real value from a leaf of a tree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from synthstat.core.codecs import Cells, Kind
+from synthstat.core.errors import require_between, require_columns, require_whole
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.methods.contract import (
+    BlockSampler,
+    JointMethod,
+    Method,
+    Predictors,
+    Sampler,
+    Target,
+    bootstrap,
+)
+
+if TYPE_CHECKING:
+    from synthstat.trees import Tree
+
+_CTREE_MINSPLIT = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TreeMethod(Method):
+    minbucket: int = 5
+
+    def __post_init__(self) -> None:
+        require_whole(self.minbucket, "minbucket")
+
+    def _for_states(self) -> Method:
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cart(_TreeMethod):
+    """A classification or regression tree (Reiter 2005). This is the default method.
+
+    A leaf has at least `minbucket` rows, and a node is split only if it has three times that.
+    A split must remove the share `cp` of the total impurity; by default any gain will do.
+    """
+
+    cp: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between(self.cp or 0, "cp", 0, 1)
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        return _grow(x, y, [x._rows], rng, self.minbucket, 3 * self.minbucket, cp=self.cp or 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ctree(_TreeMethod):
+    """A conditional inference tree: a node is split while a test gives 1 - p > `mincriterion`."""
+
+    mincriterion: float = 0.9
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between(self.mincriterion, "mincriterion", 0, 1)
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
+        return _grow(x, y, [x._rows], rng, self.minbucket, minsplit, mincriterion=self.mincriterion)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bag(_TreeMethod):
+    """Bagging: `ntree` trees on bootstrap samples. Each row draws from one, chosen at random."""
+
+    ntree: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole(self.ntree, "ntree")
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        # Repeats are dropped, so that a leaf holds `minbucket` different records.
+        samples = [x._rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree)]
+        mtry = self._predictors_tried(len(x.names), y)
+        return _grow(x, y, samples, rng, self.minbucket, 2 * self.minbucket, mtry=mtry)
+
+    def _predictors_tried(self, available: int, y: Target) -> int:
+        return available
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rf(Bag):
+    """A random forest: bagging in which each split sees `mtry` predictors, chosen at random.
+
+    The default is the square root of their number for a category, and a third for a number.
+    """
+
+    mtry: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.mtry is not None:
+            require_whole(self.mtry, "mtry")
+
+    def _predictors_tried(self, available: int, y: Target) -> int:
+        return self.mtry or max(1, math.isqrt(available) if y.n_classes else available // 3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranger(Rf):
+    """Natively the same as `Rf`. With the R backend, synthpop's forest from the ranger package."""
+
+
+@dataclass(frozen=True)
+class Survctree(JointMethod):
+    """A survival tree for a time, drawn together with its `event` column from one donor.
+
+    The event is marked by 1, by True, or by the second of two levels. Splits use the log-rank test.
+    """
+
+    event: Name
+    _: KW_ONLY
+    minbucket: int = 5
+
+    def __post_init__(self) -> None:
+        require_whole(self.minbucket, "minbucket")
+
+    def _block(self, time: Name, columns: Names) -> Names:
+        require_columns([self.event], [name for name in columns if name != time], repr(self))
+        return (time, self.event)
+
+    def _objection(self, block: Predictors) -> str | None:
+        time, event = (block._table.columns[name] for name in block.names)
+        if time.kind.has_levels:
+            return "needs a time that is a number or a duration"
+        if not np.isin(block._cells(event.name).values, (0, 1)).all():
+            return f"needs the event {event.name!r} to be 0 or 1, a boolean, or of two levels"
+        return None
+
+    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+        time, event = map(block._cells, block.names)
+        known = block._table.columns[block.names[0]].is_on_scale(time) & ~event.missing
+        scores = np.zeros(len(x))
+        scores[known] = logrank_scores(time.values[known], event.values[known])
+        minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
+        target = Target(scores, 0, Kind.NUMBER)
+        leaves = _grow(x, target, [x._rows], rng, self.minbucket, minsplit, mincriterion=0.9)
+        return _WholeDonors(leaves, [block._table.cells[name] for name in block.names])
+
+
+def logrank_scores(time: Array, event: Array) -> Array:
+    """The event less the Nelson-Aalen cumulative hazard at the row's time."""
+    rank = np.unique(time, return_inverse=True)[1]
+    at_risk = np.bincount(rank)[::-1].cumsum()[::-1]
+    return event - (np.bincount(rank, event) / at_risk).cumsum()[rank]
+
+
+@dataclass(frozen=True, repr=False)
+class _Leaves:
+    trees: Sequence["Tree"]
+    values: Array  # by row of the original table
+
+    def donors(self, x: Predictors, rng: Rng) -> Array:
+        chosen, donors = rng.integers(len(self.trees), size=len(x)), np.empty(len(x), np.int64)
+        for number, tree in enumerate(self.trees):
+            donors[chosen == number] = tree.donors(x._table.codes, x._rows[chosen == number], rng)
+        return donors
+
+    def draw(self, x: Predictors, rng: Rng) -> Array:
+        return self.values[self.donors(x, rng)]
+
+
+@dataclass(frozen=True, repr=False)
+class _WholeDonors:
+    leaves: _Leaves
+    columns: Sequence[Cells]
+
+    def draw(self, x: Predictors, rng: Rng) -> list[Cells]:
+        donors = self.leaves.donors(x, rng)
+        return [cells[donors] for cells in self.columns]
+
+
+def _grow(
+    x: Predictors,
+    y: Target,
+    samples: Sequence[Array],
+    rng: Rng,
+    minbucket: int,
+    minsplit: int,
+    *,
+    cp: float = 0,
+    mtry: int | None = None,
+    mincriterion: float = -1,
+) -> _Leaves:
+    from synthstat.trees import Limits, Problem, grow_tree
+
+    table = x._table
+    values, response = np.zeros(table.size, y.values.dtype), np.zeros(table.size)
+    values[x._rows], response[x._rows] = y.values, y.values if y.n_classes else _scaled(y.values)
+    problem = Problem(
+        codes=table.codes,
+        columns=np.array([table.position[name] for name in x.names], np.int64),
+        n_codes=table.n_codes,
+        ordered=np.array([column.kind is not Kind.CATEGORY for column in table.columns.values()]),
+        y=response,
+        n_classes=y.n_classes,
+    )
+    tried = int(mtry or len(x.names))
+    limits = Limits(int(minbucket), int(minsplit), float(cp), tried, float(mincriterion))
+    return _Leaves([grow_tree(problem, rows, limits, rng) for rows in samples], values)
+
+
+def _scaled(values: Array) -> Array:
+    """Floats whose squares cannot overflow, and which keep the differences of huge integers."""
+    if values.dtype.kind != "f":
+        values = (values - values.min()).view(np.uint64)
+    return values / (np.abs(values).max() or 1)
