@@ -1,0 +1,207 @@
+"""Edit rules: what must hold in every synthetic row, and a count of violations in any table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthstat.core.crosstab import CrossTable
+from synthstat.core.errors import RuleError, as_names, as_values, require_columns
+from synthstat.core.expressions import Columns, Expression, equals
+from synthstat.core.expressions.values import from_series
+from synthstat.core.result import Result
+from synthstat.core.table import check_frame, shared_codes
+from synthstat.core.types import Array, Name, Names
+
+__all__ = ["Audit", "Combinations", "Fixed", "Pattern", "Require", "Rule", "audit"]
+
+
+class _Verdict(NamedTuple):
+    """By row. Where a rule is `unknown`, because of a gap, it is not `broken`."""
+
+    broken: Array
+    unknown: Array
+
+
+class Rule(ABC):
+    """The base of the rules below."""
+
+    @abstractmethod
+    def _columns(self, names: Names) -> Names:
+        """Which of a table's columns it concerns."""
+
+
+class _RowRule(Rule):
+    """A rule that can be judged from one row alone."""
+
+    @abstractmethod
+    def _judge(self, columns: Columns, size: int) -> _Verdict: ...
+
+
+@dataclass(frozen=True)
+class Fixed(_RowRule):
+    """`column` is `value` in every row where the condition `when` is true. None means missing."""
+
+    column: Name
+    value: object
+    when: str
+
+    def __post_init__(self) -> None:
+        if pd.api.types.is_list_like(self.value):
+            raise RuleError(f"{self!r} needs one value. To allow several, use `Require` with `in`.")
+        self._condition  # noqa: B018 - a bad condition should fail where it is written
+
+    @cached_property
+    def _condition(self) -> Expression:
+        return Expression(self.when)
+
+    def _columns(self, names: Names) -> Names:
+        require_columns([self.column], names, repr(self))
+        return tuple(dict.fromkeys([*self._condition.columns(names), self.column]))
+
+    def _judge(self, columns: Columns, size: int) -> _Verdict:
+        true, false = self._condition.test(columns, size)
+        return _Verdict(true & ~equals(columns[self.column], self.value), ~true & ~false)
+
+
+@dataclass(frozen=True)
+class Require(_RowRule):
+    """The `condition` is false in no row."""
+
+    condition: str
+
+    def __post_init__(self) -> None:
+        self._condition  # noqa: B018 - a bad condition should fail where it is written
+
+    @cached_property
+    def _condition(self) -> Expression:
+        return Expression(self.condition)
+
+    def _columns(self, names: Names) -> Names:
+        if columns := self._condition.columns(names):
+            return columns
+        raise RuleError(f"{self!r} names no column. Put an unusual name in `backquotes`.")
+
+    def _judge(self, columns: Columns, size: int) -> _Verdict:
+        true, false = self._condition.test(columns, size)
+        return _Verdict(false, ~true & ~false)
+
+
+@dataclass(frozen=True)
+class Pattern(_RowRule):
+    """Each value of `column`, as text, matches the whole of a regular expression (RE2 syntax)."""
+
+    column: Name
+    pattern: str
+
+    def __post_init__(self) -> None:
+        try:
+            pc.match_substring_regex(pa.array([""]), self.pattern)
+            self._matches([""])
+        except (pa.ArrowInvalid, TypeError) as error:
+            raise RuleError(f"{self!r} has a bad pattern. {error}") from None
+
+    def _matches(self, texts: Sequence[str]) -> Array:
+        found = pc.match_substring_regex(pa.array(texts, pa.string()), f"^(?:{self.pattern})$")
+        return found.to_numpy(zero_copy_only=False)
+
+    def _columns(self, names: Names) -> Names:
+        require_columns([self.column], names, repr(self))
+        return (self.column,)
+
+    def _judge(self, columns: Columns, size: int) -> _Verdict:
+        codes, distinct = pd.factorize(from_series(columns[self.column]).to_series())
+        # A whole number is spelt alike whether or not gaps have made its column float.
+        texts = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct]
+        return _Verdict(~np.append(self._matches(texts), True)[codes], codes < 0)
+
+
+@dataclass(frozen=True)
+class Combinations(Rule):
+    """These columns take only combinations that occur in the original. A gap counts as a value."""
+
+    columns: Sequence[Name]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", as_names(self.columns, "columns"))
+        if not self.columns:
+            raise RuleError("`Combinations` needs a list of columns.")
+
+    def _columns(self, names: Names) -> Names:
+        require_columns(self.columns, names, repr(self))
+        return tuple(self.columns)
+
+    def _judge_against(self, original: pd.DataFrame | None, frame: pd.DataFrame) -> _Verdict:
+        if original is None:
+            raise RuleError(f"{self!r} cannot be checked without the real table. Pass `original`.")
+        check_frame(original, "`original`")
+        pairs = [
+            shared_codes(original[c], frame[c]) for c in self._columns(tuple(original.columns))
+        ]
+        seen = CrossTable([real for real, _ in pairs], len(original))
+        broken = seen.find([other for _, other in pairs], len(frame)) < 0
+        return _Verdict(broken, np.zeros_like(broken))
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Result):
+    """For each of the `rules`, the rows that break it and those that a gap leaves unknown."""
+
+    rules: tuple[Rule, ...]
+    violations: tuple[int, ...]
+    unknown: tuple[int, ...]
+    rows: int
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.violations)
+
+    def to_frame(self) -> pd.DataFrame:
+        counts = {"violations": self.violations, "unknown": self.unknown, "rows": self.rows}
+        return pd.DataFrame(counts, pd.Index(map(repr, self.rules), name="rule"))
+
+    def _headline(self) -> str:
+        broken = np.count_nonzero(self.violations)
+        return f"{broken} of {len(self.rules)} rules are broken in {self.rows:,} rows"
+
+
+def audit(
+    frame: pd.DataFrame | Sequence[pd.DataFrame],
+    rules: Rule | Iterable[Rule],
+    *,
+    original: pd.DataFrame | None = None,
+) -> Audit:
+    """Count violations in a table, or in several together. `Combinations` needs the `original`."""
+    checked = _as_rules(rules)
+    frames = frame if isinstance(frame, Sequence) and frame else [frame]
+    counts = np.zeros((len(checked), 2), np.int64)
+    for table in frames:
+        check_frame(table)
+        for count, rule in zip(counts, checked, strict=True):
+            count += np.count_nonzero(_judge(rule, table, original), axis=1)
+    violations, unknown = (tuple(column) for column in counts.T.tolist())
+    return Audit(checked, violations, unknown, sum(map(len, frames)))
+
+
+def _judge(rule: Rule, frame: pd.DataFrame, original: pd.DataFrame | None) -> _Verdict:
+    columns = {name: frame[name] for name in rule._columns(tuple(frame.columns))}
+    if isinstance(rule, Combinations):
+        return rule._judge_against(original, frame)
+    assert isinstance(rule, _RowRule)
+    return rule._judge(columns, len(frame))
+
+
+def _as_rules(rules: object) -> tuple[Rule, ...]:
+    found = () if rules is None else as_values(rules)
+    for rule in found:
+        if not isinstance(rule, Combinations | _RowRule):
+            raise RuleError(
+                f'`rules` takes rules such as `rules.Require("start <= end")`, not {rule!r}.'
+            )
+    return found
