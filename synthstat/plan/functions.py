@@ -1,0 +1,49 @@
+"""Amend a plan so that a column that is an exact function of another stays one."""
+
+from dataclasses import replace
+
+from synthstat.core.notes import Note
+from synthstat.core.table import Table
+from synthstat.core.types import Name, Names
+from synthstat.methods import Method
+from synthstat.methods.donors import Lookup
+from synthstat.plan.dependence import exact_functions
+from synthstat.plan.settings import Settings
+from synthstat.plan.steps import Plan
+
+
+def keep_functions(
+    plan: Plan, table: Table, settings: Settings
+) -> tuple[Plan, tuple[Names, ...], list[Note]]:
+    """The amended plan, the ties that the engine must keep, and notes.
+
+    A function that comes after its source is looked up from it. One that comes first restricts
+    the values that the source may take, which is a *tie*.
+    """
+    position = {name: i for i, step in enumerate(plan.steps) for name in step.columns}
+    steps = list(plan.steps)
+    notes: dict[Name, Note] = {}
+    ties: dict[Name, list[Name]] = {}
+    pairs = list(exact_functions(table, [n for n in plan.visit_sequence if n in table.columns]))
+    for source, result in sorted(pairs, key=lambda pair: position[pair[0]] > position[pair[1]]):
+        first, second = sorted((source, result), key=position.__getitem__)
+        step = steps[position[second]]
+        is_looked_up = isinstance(step.method, Lookup)
+        if is_looked_up or first not in step.predictors or not isinstance(step.method, Method):
+            continue  # already settled, or the user asked for no link between the two
+        invents = second == result and result in settings.method and not step.method._can_smooth
+        invents = invents and not plan.kinds[result].has_levels
+        if invents or result in plan.smoothing or second in plan.smoothing:
+            message = f"It is a function of {source!r}, but will not stay one with these settings."
+            notes.setdefault(result, Note(result, "function_not_kept", message))
+            continue
+        if second == result and result not in settings.method and not plan._fixed(result):
+            steps[position[result]] = replace(
+                step, method=Lookup(source), predictors=(source,), stratified=False
+            )
+        else:
+            ties.setdefault(second, []).append(first)
+        message = f"It is an exact function of {source!r}, and stays one."
+        notes.setdefault(result, Note(result, "function_kept", message))
+    kept_ties = tuple((*earlier, name) for name, earlier in ties.items())
+    return replace(plan, steps=tuple(steps)), kept_ties, list(notes.values())

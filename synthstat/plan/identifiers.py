@@ -1,0 +1,57 @@
+"""Guess which columns identify a record."""
+
+import re
+
+import numpy as np
+
+from synthstat.core.codecs import Codec, Labels, Numbers
+from synthstat.core.notes import Note
+from synthstat.core.types import Name
+
+_LEAST_ROWS = 5
+_LEAST_ROWS_IN_ORDER = 10  # fewer may be sorted by chance
+_NEARLY_UNIQUE = 0.9
+_MANY_SINGLETONS = 0.1
+_ID_WORDS = {
+    *("id", "ident", "identifier", "key", "uid", "uuid", "guid", "pid", "hid", "hhid", "idno"),
+    *("caseid", "userid", "respid", "personid", "rowid", "recid", "serial", "serialno", "seqn"),
+    *("ssn", "nino", "pesel", "mrn", "phone", "ref", "no", "nr", "number"),
+}
+_COUNTING_WORDS = {"no", "nr", "number"}  # as likely to name a count, unless values are unique
+
+
+def _words(name: Name) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))}
+
+
+def looks_like_identifier(name: Name, codec: Codec) -> bool:
+    """Nearly unique labels, or whole numbers that are unique and in order or named like an id."""
+    values = codec.cells.values[~codec.cells.missing]
+    if len(values) < _LEAST_ROWS:
+        return False
+    if isinstance(codec, Labels):
+        return len(np.unique(values)) >= _NEARLY_UNIQUE * len(values)
+    if not isinstance(codec, Numbers):
+        return False
+    rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
+    is_long = len(values) >= _LEAST_ROWS_IN_ORDER
+    is_suspect = (rises.all() or falls.all()) and (is_long or (np.diff(values) == 1).all())
+    if not is_suspect and _words(name) & _ID_WORDS:
+        is_suspect = len(np.unique(values)) >= _NEARLY_UNIQUE * len(values)
+    return bool(is_suspect and not (values % 1).any())
+
+
+def doubts(name: Name, codec: Codec) -> list[Note]:
+    """Notes on a column that is not treated as an identifier, but may give people away."""
+    values = codec.cells.values[~codec.cells.missing]
+    remedy = "Its real values will appear in the output; if they identify anyone, name it in "
+    if _words(name) & (_ID_WORDS - _COUNTING_WORDS) and len(np.unique(values)) > 20:
+        cause = "It is named like an identifier."
+    elif isinstance(codec, Labels):
+        once = np.count_nonzero(np.bincount(values) == 1)
+        if once < max(_LEAST_ROWS, _MANY_SINGLETONS * len(values)):
+            return []
+        cause = f"{once} of its labels occur only once."
+    else:
+        return []
+    return [Note(name, "possible_identifier", f"{cause} {remedy}`identifiers`.")]

@@ -1,0 +1,87 @@
+"""The user's options in one shape, checked as far as they can be without the table."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from synthstat.core.errors import (
+    PlanError,
+    as_names,
+    as_values,
+    require_columns,
+    require_whole,
+    suggestion,
+)
+from synthstat.core.types import ByColumn, Names
+from synthstat.methods.smoothing import SMOOTHERS
+from synthstat.plan.choice import as_technique
+from synthstat.rules import _as_rules
+
+Item = TypeVar("Item")
+
+
+class Settings:
+    """`method` and `smoothing` are by column; `default_...` applies to the other columns."""
+
+    def __init__(
+        self,
+        method: object,
+        *,
+        proper: object,
+        visit_sequence: object,
+        predictors: object,
+        cont_na: object,
+        semicont: object,
+        smoothing: object,
+        rules: object,
+        strata: object,
+        minstratumsize: object,
+        identifiers: object,
+    ) -> None:
+        if not isinstance(proper, bool | np.bool_):
+            raise PlanError(f"`proper` must be True or False, not {proper!r}.")
+        self.proper = bool(proper)
+        by_column = dict(method) if isinstance(method, Mapping) else {...: method}
+        self.default_method = as_technique(by_column.pop(..., "cart"))
+        self.method = _by_column(by_column, "method", as_technique)
+        for_all = isinstance(smoothing, str)
+        self.default_smoothing = _as_smoother(smoothing) if for_all else None
+        self.smoothing = _by_column(None if for_all else smoothing, "smoothing", _as_smoother)
+        self.predictors = _by_column(predictors, "predictors", lambda v: as_names(v, "predictors"))
+        self.cont_na = _by_column(cont_na, "cont_na", as_values)
+        self.semicont = _by_column(semicont, "semicont", as_values)
+        self.rules = _as_rules(rules)
+        self.visit_sequence = _optional_names(visit_sequence, "visit_sequence") or ()
+        self.strata = _optional_names(strata, "strata") or ()
+        self.identifiers = _optional_names(identifiers, "identifiers")
+        self.minstratumsize = (
+            None if minstratumsize is None else require_whole(minstratumsize, "minstratumsize")
+        )
+
+    def check_names(self, columns: Names) -> None:
+        options = "method smoothing predictors cont_na semicont visit_sequence strata identifiers"
+        for option in options.split():
+            require_columns(getattr(self, option) or (), columns, f"`{option}`")
+        for names in self.predictors.values():
+            require_columns(names, columns, "`predictors`")
+        for rule in self.rules:
+            rule._columns(columns)
+
+
+def _by_column(given: object, option: str, convert: Callable[[Any], Item]) -> ByColumn[Item]:
+    if given is None:
+        return ByColumn()
+    if not isinstance(given, Mapping):
+        raise PlanError(f"`{option}` must be a dictionary by column, not {type(given).__name__}.")
+    return ByColumn({name: convert(value) for name, value in given.items()})
+
+
+def _optional_names(given: object, option: str) -> Names | None:
+    return None if given is None else as_names(given, option)
+
+
+def _as_smoother(name: object) -> str:
+    if not isinstance(name, str) or name not in SMOOTHERS:
+        raise PlanError(f"There is no smoothing called {name!r}. {suggestion(name, SMOOTHERS)}")
+    return name
