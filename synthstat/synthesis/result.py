@@ -1,0 +1,102 @@
+"""Synthetic data sets, with what is needed to analyse and to reproduce them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from html import escape
+from typing import Any, Self, overload
+
+import pandas as pd
+
+from synthstat.core.errors import DataError, as_names, as_values, require_columns, require_whole
+from synthstat.core.notes import Note
+from synthstat.core.table import check_frame
+from synthstat.core.types import ByColumn, Name, Names
+from synthstat.plan import Plan
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Synthesis(Sequence[pd.DataFrame]):
+    """A sequence of `m` synthetic DataFrames. It holds neither the original nor any model.
+
+    Attributes
+    ----------
+    n, k, m
+        The rows of the original, the rows of each set, and the number of sets.
+    proper, kept, cont_na
+        Whether parameters were drawn, which columns are copies, and the codes for missing values.
+    seed, plan, backend, versions
+        How it was made; None or empty for files made elsewhere.
+    notes
+        What was decided or noticed on the way. Each has a `column`, a `kind` and a `message`.
+    """
+
+    _frames: tuple[pd.DataFrame, ...]
+    _: KW_ONLY
+    n: int | None
+    proper: bool
+    kept: Names
+    cont_na: Mapping[Name, tuple[object, ...]]
+    seed: int | None = None
+    plan: Plan | None = None
+    backend: str | None = None
+    versions: Mapping[Name, str] = field(default_factory=ByColumn)
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def from_frames(
+        cls,
+        frames: pd.DataFrame | Iterable[pd.DataFrame],
+        *,
+        n: int | None = None,
+        proper: bool = False,
+        kept: Iterable[Name] = (),
+        cont_na: Mapping[Any, object] | None = None,
+    ) -> Self:
+        """Describe synthetic files that were made elsewhere from an original of `n` rows."""
+        sets = (frames,) if isinstance(frames, pd.DataFrame) else as_values(frames)
+        if not sets:
+            raise DataError("`frames` is empty. Give at least one synthetic table.")
+        for frame in sets:
+            check_frame(frame, "A synthetic set")
+            if set(frame.columns) != set(sets[0].columns) or len(frame) != len(sets[0]):
+                raise DataError("The synthetic sets must all have the same columns and length.")
+        copied = as_names(kept, "kept")
+        require_columns(copied, sets[0].columns, "`kept`")
+        require_columns(cont_na or (), sets[0].columns, "`cont_na`")
+        return cls(
+            sets,
+            n=None if n is None else require_whole(n, "n"),
+            proper=bool(proper),
+            kept=copied,
+            cont_na=ByColumn({name: as_values(codes) for name, codes in (cont_na or {}).items()}),
+        )
+
+    @property
+    def m(self) -> int:
+        return len(self._frames)
+
+    @property
+    def k(self) -> int:
+        return len(self._frames[0])
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    @overload
+    def __getitem__(self, index: int) -> pd.DataFrame: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[pd.DataFrame]: ...
+    def __getitem__(self, index: int | slice) -> pd.DataFrame | Sequence[pd.DataFrame]:
+        if isinstance(index, str):
+            raise TypeError(f"A Synthesis is a sequence of tables. Try `synthesis[0][{index!r}]`.")
+        return self._frames[index]
+
+    def __repr__(self) -> str:
+        sets = "1 set" if self.m == 1 else f"{self.m} sets"
+        facts = [f"{sets} of {self.k:,} rows and {self._frames[0].shape[1]} columns"]
+        facts += [f"{len(self.kept)} of them copied"] * bool(self.kept)
+        facts += [f"seed {self.seed}"] * (self.seed is not None)
+        return "\n".join([f"Synthesis: {', '.join(facts)}", *(f"- {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"

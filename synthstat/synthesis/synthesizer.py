@@ -1,0 +1,255 @@
+"""Plan, fit and draw."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn, Self
+
+import pandas as pd
+
+from synthstat import __version__
+from synthstat.core.errors import PlanError, listing, require_columns, require_whole, suggestion
+from synthstat.core.notes import warn_once
+from synthstat.core.parallel import stream
+from synthstat.core.table import check_frame
+from synthstat.core.types import ByColumn, Name, Names, Progress
+from synthstat.engine import Engine
+from synthstat.io.layout import Layout
+from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, prepare
+from synthstat.rules import Rule
+from synthstat.synthesis.result import Synthesis
+
+_BACKENDS = ("native",)
+_SEEDS = 2**31 - 1  # as many as R accepts
+_LATER_SEEDS = 2  # a branch of the random streams that the engine does not use
+
+
+def synthesize(
+    data: pd.DataFrame,
+    method: object = "cart",
+    *,
+    m: int = 1,
+    k: int | None = None,
+    seed: int | None = None,
+    proper: bool = False,
+    visit_sequence: Iterable[Name] | None = None,
+    predictors: Mapping[Any, Iterable[Name]] | None = None,
+    cont_na: Mapping[Any, object] | None = None,
+    semicont: Mapping[Any, object] | None = None,
+    smoothing: str | Mapping[Any, str] | None = None,
+    rules: Iterable[Rule] | None = None,
+    strata: Iterable[Name] | None = None,
+    minstratumsize: int | None = None,
+    identifiers: Iterable[Name] | None = None,
+    backend: str = "native",
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Synthesis:
+    """Make `m` synthetic versions of a table, each column drawn given those before it.
+
+    Parameters
+    ----------
+    method
+        A name such as "cart" or "parametric", an object from `synthstat.methods`, a scikit-learn
+        estimator, or a dictionary of these by column, in which the key `...` stands for all other
+        columns; without it they get "cart". A column is copied only if its method is "keep".
+    m, k
+        The number of sets, and the rows in each; by default as many as in `data`.
+    seed
+        Decides the output. Without one, one is chosen and recorded in the result.
+    proper
+        Draw each set's models from their posterior, instead of using the best fit.
+    visit_sequence
+        The columns to make first, in order. The others follow in the order of the table.
+    predictors
+        By column, the earlier columns that its model may use; by default all of them.
+    cont_na, semicont
+        By numeric column, codes that mean missing (such as -8), and spikes (such as 0).
+    smoothing
+        "spline", "density" or "rmean", for all numeric columns or by column.
+    rules
+        Objects from `synthstat.rules`, which hold in every synthetic row.
+    strata, minstratumsize
+        Columns within whose groups the others are modelled apart, and the size below which groups
+        are pooled; by default 10 and a further 10 for each column.
+    identifiers
+        The columns that get fresh values. By default they are guessed; `[]` means none.
+    backend
+        "native", or "r" for R's synthpop.
+    n_jobs
+        The number of threads; by default one for each core. It never changes the output.
+    progress
+        Called with the stage ("fit" or "draw"), the parts done, and the parts in all.
+    """
+    synthesizer = Synthesizer(
+        method,
+        proper=proper,
+        visit_sequence=visit_sequence,
+        predictors=predictors,
+        cont_na=cont_na,
+        semicont=semicont,
+        smoothing=smoothing,
+        rules=rules,
+        strata=strata,
+        minstratumsize=minstratumsize,
+        identifiers=identifiers,
+        backend=backend,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    require_whole(m, "m")
+    prepared = synthesizer._prepare(data)
+    _rows_to_draw(prepared, k)  # refuse a bad size before the fitting, not after
+    return synthesizer._fit(data, prepared, seed).sample(k=k, m=m)
+
+
+class Synthesizer:
+    """Fit once and draw often. The options are those of `synthesize`.
+
+    Once fitted it holds the original data, so it is confidential and refuses to be pickled.
+    """
+
+    def __init__(
+        self,
+        method: object = "cart",
+        *,
+        proper: bool = False,
+        visit_sequence: Iterable[Name] | None = None,
+        predictors: Mapping[Any, Iterable[Name]] | None = None,
+        cont_na: Mapping[Any, object] | None = None,
+        semicont: Mapping[Any, object] | None = None,
+        smoothing: str | Mapping[Any, str] | None = None,
+        rules: Iterable[Rule] | None = None,
+        strata: Iterable[Name] | None = None,
+        minstratumsize: int | None = None,
+        identifiers: Iterable[Name] | None = None,
+        backend: str = "native",
+        n_jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._settings = Settings(
+            method,
+            proper=proper,
+            visit_sequence=visit_sequence,
+            predictors=predictors,
+            cont_na=cont_na,
+            semicont=semicont,
+            smoothing=smoothing,
+            rules=rules,
+            strata=strata,
+            minstratumsize=minstratumsize,
+            identifiers=identifiers,
+        )
+        if backend not in _BACKENDS:
+            raise PlanError(f"There is no backend {backend!r}. {suggestion(backend, _BACKENDS)}")
+        self._backend = backend
+        self._n_jobs = None if n_jobs in (None, -1) else require_whole(n_jobs, "n_jobs")
+        if not (progress is None or callable(progress)):
+            raise PlanError("`progress` must be a function of (stage, done, total).")
+        self._progress: Progress = progress or _ignore
+        self._runs: dict[Names, tuple[Prepared, Engine]] = {}  # by the columns that are given
+
+    def fit(self, data: pd.DataFrame, *, seed: int | None = None) -> Self:
+        """Plan and fit. The next `sample()` equals `synthesize` with the same seed."""
+        return self._fit(data, self._prepare(data), seed)
+
+    @property
+    def plan(self) -> Plan:
+        return self._run(())[0].plan
+
+    def sample(
+        self,
+        k: int | None = None,
+        *,
+        m: int = 1,
+        seed: int | None = None,
+        given: pd.DataFrame | None = None,
+    ) -> Synthesis:
+        """Draw `m` sets of `k` rows. Without a `seed`, each call gives new ones.
+
+        With `given`, a table of some of the columns, each of its rows is completed. The models for
+        a new choice of columns are fitted on first use.
+        """
+        m = require_whole(m, "m")
+        prepared, runner = self._run(self._conditions(given, k))
+        k = _rows_to_draw(prepared, k) if given is None else len(given)
+        seed = self._next_seed() if seed is None else require_whole(seed, "seed", least=0)
+        columns = {} if given is None else dict(given.reset_index(drop=True).items())
+        frames, notes = runner.sample(k, m, seed, columns)
+        if layout := Layout.of(self._data):
+            for frame in frames:
+                layout.attach_to(frame)
+        plan = prepared.plan
+        synthesis = Synthesis(
+            tuple(frames),
+            n=len(self._data),
+            proper=plan.proper,
+            kept=plan._made_by(Keep),
+            cont_na=plan.cont_na,
+            seed=seed,
+            plan=plan,
+            backend=self._backend,
+            versions=ByColumn({"synthstat": __version__}),
+            notes=(*prepared.notes, *notes),
+        )
+        warn_once(synthesis.notes)
+        return synthesis
+
+    def __reduce__(self) -> NoReturn:
+        raise PlanError(
+            "A Synthesizer may hold the original data, so it cannot be saved or copied."
+        )
+
+    def _prepare(self, data: pd.DataFrame, given: Names = ()) -> Prepared:
+        return prepare(data, self._settings, given=given)
+
+    def _fit(self, data: pd.DataFrame, prepared: Prepared, seed: int | None) -> Self:
+        seed = secrets.randbelow(_SEEDS) if seed is None else require_whole(seed, "seed", least=0)
+        self._runs = {(): (prepared, self._runner(prepared, seed))}
+        self._data, self._seed, self._calls = data.copy(), seed, 0
+        return self
+
+    def _runner(self, prepared: Prepared, seed: int) -> Engine:
+        return Engine(prepared, seed, self._n_jobs, self._progress)
+
+    def _run(self, given: Names) -> tuple[Prepared, Engine]:
+        if not self._runs:
+            raise PlanError("The Synthesizer is not fitted. Call `fit(data)` first.")
+        if given not in self._runs:
+            prepared = self._prepare(self._data, given)
+            self._runs[given] = prepared, self._runner(prepared, self._seed)
+        return self._runs[given]
+
+    def _conditions(self, given: pd.DataFrame | None, k: int | None) -> Names:
+        """The given columns that models must rest on. Identifiers are merely passed through."""
+        if given is None:
+            return ()
+        check_frame(given, "`given`")
+        require_columns(given.columns, self.plan.kinds, "`given`")
+        if k not in (None, len(given)):
+            raise PlanError(f"`given` has {len(given)} rows, so `k` cannot be {k}. Leave `k` out.")
+        kept, fresh = self.plan._made_by(Keep), self.plan._made_by(Fresh)
+        if lacking := [name for name in kept if name not in list(given.columns)]:
+            raise PlanError(f"`given` must also have the kept columns {listing(lacking)}.")
+        conditions = [name for name in self.plan.kinds if name in list(given.columns)]
+        return tuple(name for name in conditions if name not in (*kept, *fresh))
+
+    def _next_seed(self) -> int:
+        self._calls += 1
+        if self._calls == 1:
+            return self._seed
+        return int(stream(self._seed, _LATER_SEEDS, self._calls).integers(_SEEDS))
+
+
+def _rows_to_draw(prepared: Prepared, k: int | None) -> int:
+    n = prepared.table.size
+    k = n if k is None else require_whole(k, "k")
+    if k != n and (kept := prepared.plan._made_by(Keep)):
+        raise PlanError(
+            f"{listing(kept)} are kept row by row, so `k` must be {n}, as in the original. "
+            "Leave `k` out, or pass the rows that you want to `sample(given=...)`."
+        )
+    return k
+
+
+def _ignore(stage: str, done: int, total: int) -> None:
+    pass
