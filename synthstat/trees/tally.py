@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     """Working space, left blank by each use."""
 
     histogram: Array
-    count: Array
+    rows_with: Array  # by code
     last_row: Array  # by code; with `earlier_row`, a chain through the rows that have the code
     earlier_row: Array
     present: Array  # a bit per code
@@ -53,13 +53,15 @@ def allocate(n_rows: int, n_codes: int, n_classes: int) -> tuple[Response, Tally
         np.zeros(n_rows, np.uint32), np.zeros(n_rows), np.zeros(classes), np.full(classes, -1)
     )
     tally = Tally(
-        *(np.zeros(groups, np.uint32) for _ in range(3)),
-        np.zeros(n_rows + 1, np.uint32),
-        np.zeros(n_rows + 1),
+        code=np.zeros(groups, np.uint32),
+        size=np.zeros(groups, np.uint32),
+        first_cell=np.zeros(groups, np.uint32),
+        cell_label=np.zeros(n_rows + 1, np.uint32),
+        cell_amount=np.zeros(n_rows + 1),
     )
     scratch = Scratch(
         histogram=np.zeros(_HISTOGRAM_SLOTS),
-        count=np.zeros(_HISTOGRAM_SLOTS, np.uint32),
+        rows_with=np.zeros(_HISTOGRAM_SLOTS, np.uint32),
         last_row=np.full(n_codes, -1, np.int32),
         earlier_row=np.zeros(n_rows, np.int32),
         present=np.zeros((n_codes >> 6) + 1, np.int64),
@@ -133,7 +135,7 @@ def _by_histogram(
     tally: Tally,
     scratch: Scratch,
 ) -> int:
-    histogram, count, width = scratch.histogram, scratch.count, np.uint32(n_classes)
+    histogram, count, width = scratch.histogram, scratch.rows_with, np.uint32(n_classes)
     for i in range(len(rows)):
         code = codes[rows[i]]
         count[code] += 1

@@ -1,0 +1,3 @@
+from synthstat.cli import main
+
+main(prog_name="synthstat")
