@@ -10,6 +10,7 @@ import click
 
 import synthstat as ss
 from synthstat.core.errors import PlanError
+from synthstat.core.notes import Note, as_lines
 
 
 class _Commands(click.Group):
@@ -139,9 +140,9 @@ def demo() -> None:
     click.echo("\nNow try your own file: synthstat synthesize survey.csv -o synthetic.csv")
 
 
-def _print_notes(notes: Iterable[object], err: bool = True) -> None:
-    for note in notes:
-        click.echo(f"Note: {note}", err=err)
+def _print_notes(notes: Iterable[Note], err: bool = True) -> None:
+    for line in as_lines(notes):
+        click.echo(f"Note: {line}", err=err)
 
 
 @contextmanager

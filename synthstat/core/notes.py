@@ -2,10 +2,10 @@
 
 import inspect
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from synthstat.core.errors import SynthstatWarning
+from synthstat.core.errors import SynthstatWarning, listing
 
 _QUOTED_IN_WARNING = 3
 
@@ -22,14 +22,21 @@ class Note:
         return self.message if self.column is None else f"{self.column!r}: {self.message}"
 
 
+def as_lines(notes: Iterable[Note]) -> list[str]:
+    """A line for each message, naming all the columns that share it."""
+    columns: dict[str, list[Hashable]] = {}
+    for note in notes:
+        columns.setdefault(note.message, []).extend([] if note.column is None else [note.column])
+    return [f"{listing(names)}: {text}" if names else text for text, names in columns.items()]
+
+
 def warn_once(notes: Sequence[Note], rest_in: str | None = "`.notes`") -> None:
     """Raise one warning for all the notes. With nowhere to find the rest, it quotes them all."""
     if not notes:
         return
-    shown = notes[:_QUOTED_IN_WARNING] if rest_in else notes
-    lines = [str(note) for note in shown]
-    if len(notes) > len(shown):
-        lines.append(f"... and {len(notes) - len(shown)} more in {rest_in}.")
+    lines = as_lines(notes)
+    if rest_in and len(lines) > _QUOTED_IN_WARNING:
+        lines[_QUOTED_IN_WARNING:] = [f"... and more in {rest_in}."]
     warnings.warn("\n".join(lines), SynthstatWarning, stacklevel=_depth_of_caller())
 
 

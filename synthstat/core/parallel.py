@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import numpy as np
@@ -35,6 +36,14 @@ def parallel_map(
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def single_threaded_algebra() -> AbstractContextManager[object]:
+    """Stop BLAS from starting threads of its own, which would fight ours for the cores."""
+    import scipy.linalg  # noqa: F401 - only libraries that are loaded can be limited
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _usable_cores() -> int:

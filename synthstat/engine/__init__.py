@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import pandas as pd
 
 from synthstat.core.errors import DataError
 from synthstat.core.notes import Note
-from synthstat.core.parallel import parallel_map, stream
+from synthstat.core.parallel import parallel_map, single_threaded_algebra, stream
 from synthstat.core.table import Table, assemble
 from synthstat.core.types import Name, Progress
 from synthstat.engine.constraints import constraints_of
@@ -30,7 +32,12 @@ class Engine:
         self._strata = Strata(self._original, self._plan.strata, self._plan.minstratumsize)
         self._constraints = constraints_of(prepared)
         # Proper synthesis needs new models for each copy; simple synthesis shares these.
-        self._makers = [] if self._plan.proper else self._fit(seed, 0, n_jobs, progress)
+        with self._threads():
+            self._makers = [] if self._plan.proper else self._fit(seed, 0, n_jobs, progress)
+
+    def _threads(self) -> AbstractContextManager[object]:
+        needed = any(step.method._uses_algebra for step in self._steps)
+        return single_threaded_algebra() if needed else nullcontext()
 
     def _fit(self, seed: int, copy: int, n_jobs: int | None, progress: Progress) -> list[Maker]:
         def fit(position: int) -> Maker:
@@ -38,7 +45,7 @@ class Engine:
             return fit_maker(self._steps[position], self._plan, self._original, self._strata, rng)
 
         slowest_first = range(len(self._steps))[::-1]
-        makers = parallel_map(fit, slowest_first, n_jobs, lambda *count: progress("fit", *count))
+        makers = parallel_map(fit, slowest_first, n_jobs, partial(progress, "fit"))
         return makers[::-1]
 
     def sample(
@@ -53,7 +60,8 @@ class Engine:
             frame, effort = self._draw(makers, k, seed, copy, given)
             return frame, [note for maker in makers for note in maker.notes], effort
 
-        copies = parallel_map(make, range(m), self._n_jobs, lambda *n: self._progress("draw", *n))
+        with self._threads():
+            copies = parallel_map(make, range(m), self._n_jobs, partial(self._progress, "draw"))
         notes = [*self._strata.notes, *(note for _, notes, _ in copies for note in notes)]
         notes += notes_on_effort(sum((effort for _, _, effort in copies), Counter()), k * m)
         return [frame for frame, _, _ in copies], list(dict.fromkeys(notes))

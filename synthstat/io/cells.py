@@ -34,6 +34,7 @@ class TextColumn:
     def __init__(self, name: str, cells: pa.ChunkedArray, missing: list[str] | None) -> None:
         self.name, self._may_guess = name, missing is None
         self.notes: list[Note] = []
+        self.guessed_code: str | None = None
         encoded = cells.combine_chunks().dictionary_encode()
         self._positions = encoded.indices.to_numpy()
         self._texts: list[str] = [text.strip() for text in encoded.dictionary.to_pylist()]
@@ -88,17 +89,15 @@ class TextColumn:
                 layout.decimals[self.name] = places.pop()
             elif not any(text.endswith(f"{layout.decimal}0") for text in numbers):
                 layout.decimals[self.name] = 0
-        self._accept_code(others, "numbers")
+        self._accept_code(others)
         return values
 
     def _is_code(self, others: set[str]) -> bool:
         return self._may_guess and len(others) == 1 and all(map(_SHORT_CODE.fullmatch, others))
 
-    def _accept_code(self, others: set[str], among: str) -> None:
-        for code in others:
-            self._gaps.add(code)
-            message = f"{code!r} among {among} is read as missing, and written back as {code!r}."
-            self.notes.append(Note(self.name, "missing_code", message))
+    def _accept_code(self, others: set[str]) -> None:
+        self._gaps |= others
+        self.guessed_code = next(iter(others), None)
 
     def _truths(self, layout: Layout) -> pd.Series | None:
         for spelling in _TRUTH:
@@ -125,7 +124,7 @@ class TextColumn:
         if first["between"] and not first["zone"] and not any(m["fraction"] for m in matches):
             seconds = ":%S" if any(match["seconds"] for match in matches) else ""
             layout.date_format[self.name] = f"%Y-%m-%d{first['between']}%H:%M{seconds}"
-        self._accept_code(others, "dates")
+        self._accept_code(others)
         return pd.Series(values)
 
     def _labels(self, layout: Layout, as_category: bool) -> pd.Series:

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -48,11 +49,18 @@ def read_text(
     layout = Layout(delimiter, decimal, encoding, newline)
     frame = pd.DataFrame({c.name: c.parse(layout, c.name in categorical) for c in columns})
     layout.attach_to(frame)
-    notes = [note for column in columns for note in column.notes]
+    notes = [*_notes_on_codes(columns), *(note for column in columns for note in column.notes)]
     if encoding == "cp1252":
         message = f"{file} is not UTF-8, and was read as Windows-1252. Check its accented letters."
         notes.insert(0, Note(None, "encoding", message))
     return frame, notes
+
+
+def _notes_on_codes(columns: list[TextColumn]) -> Iterator[Note]:
+    for code in dict.fromkeys(c.guessed_code for c in columns if c.guessed_code):
+        names = listing((c.name for c in columns if c.guessed_code == code), most=30)
+        message = f"{code!r} is read as missing, and written back as {code!r}, in {names}."
+        yield Note(None, "missing_code", message)
 
 
 def _decode(file: Path) -> tuple[str, str]:

@@ -73,6 +73,8 @@ class Sampler(Protocol):
 class Technique:
     """What a plan needs to know about any way of making columns."""
 
+    _uses_algebra: ClassVar[bool] = False
+
     @property
     def name(self) -> str:
         return type(self).__name__.lower()

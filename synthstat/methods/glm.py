@@ -78,6 +78,7 @@ class _Successes(_Fitted):
 
 
 class _Glm(Method):
+    _uses_algebra: ClassVar[bool] = True
     _can_smooth: ClassVar[bool] = False
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:

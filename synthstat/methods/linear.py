@@ -65,6 +65,8 @@ class _Normal:
 
 
 class _LinearMethod(Method):
+    _uses_algebra: ClassVar[bool] = True
+
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return self._sampler(x, y, lambda line: line)
 

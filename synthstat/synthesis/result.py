@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import pandas as pd
 
 from synthstat.core.errors import DataError, as_names, as_values, require_columns, require_whole
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, as_lines
 from synthstat.core.table import check_frame
 from synthstat.core.types import ByColumn, Name, Names
 from synthstat.plan import Plan
@@ -96,7 +96,7 @@ class Synthesis(Sequence[pd.DataFrame]):
         facts = [f"{sets} of {self.k:,} rows and {self._frames[0].shape[1]} columns"]
         facts += [f"{len(self.kept)} of them copied"] * bool(self.kept)
         facts += [f"seed {self.seed}"] * (self.seed is not None)
-        return "\n".join([f"Synthesis: {', '.join(facts)}", *(f"- {note}" for note in self.notes)])
+        return "\n- ".join([f"Synthesis: {', '.join(facts)}", *as_lines(self.notes)])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
