@@ -76,6 +76,9 @@ def _settings(method: tuple[str, ...], identifiers: list[str] | None) -> dict[st
 @click.option("--seed", type=int, help="Makes the output repeatable.")
 @click.option("-m", default=1, help="Number of sets, written to OUTPUT_1, OUTPUT_2, ...")
 @click.option("-k", type=int, help="Rows in each set; by default as in FILE.")
+@click.option(
+    "--backend", type=click.Choice(["native", "r"]), default="native", help="r is synthpop."
+)
 def synthesize(
     file: Path,
     missing: list[str] | None,
@@ -138,6 +141,20 @@ def demo() -> None:
     table = pd.DataFrame(shares).rename_axis(None).to_string(float_format="{:.0%}".format)
     click.echo(f"\nThe vote for Dole, by party:\n{table}")
     click.echo("\nNow try your own file: synthstat synthesize survey.csv -o synthetic.csv")
+
+
+@main.command()
+def doctor() -> None:
+    """Check R, rpy2 and synthpop, which only the R backend needs. Exits with 1 if it cannot run."""
+    from synthstat.rbackend.doctor import examine
+
+    findings = examine()
+    click.echo(f"{'synthstat':<10} {ss.__version__}; the native backend needs nothing more")
+    for part, state, fix in findings:
+        click.echo(f"{part:<10} {state}" + (f"\n{'':<10} {fix}" if fix else ""))
+    is_ready = not any(finding.fix for finding in findings)
+    click.echo(f"The R backend is {'ready' if is_ready else 'not ready'}.")
+    raise SystemExit(not is_ready)
 
 
 def _print_notes(notes: Iterable[Note], err: bool = True) -> None:

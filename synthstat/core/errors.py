@@ -31,6 +31,10 @@ class FileError(SynthstatError):
     """A file cannot be read or written."""
 
 
+class RError(SynthstatError):
+    """R is not available, or a call to it failed or was stopped."""
+
+
 class SynthstatWarning(UserWarning):
     """synthstat decided or noticed something that deserves a look."""
 

@@ -12,19 +12,20 @@ Names: TypeAlias = tuple[Name, ...]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Rng: TypeAlias = np.random.Generator
 
+Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
-class ByColumn(Mapping[Name, Item]):
+class FrozenMap(Mapping[Key, Item]):
     """A mapping that cannot be changed, and that can be pickled."""
 
-    def __init__(self, items: Mapping[Name, Item] | None = None) -> None:
+    def __init__(self, items: Mapping[Key, Item] | None = None) -> None:
         self._items = dict(items or {})
 
-    def __getitem__(self, name: Name) -> Item:
-        return self._items[name]
+    def __getitem__(self, key: Key) -> Item:
+        return self._items[key]
 
-    def __iter__(self) -> Iterator[Name]:
+    def __iter__(self) -> Iterator[Key]:
         return iter(self._items)
 
     def __len__(self) -> int:

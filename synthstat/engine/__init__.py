@@ -14,10 +14,10 @@ from synthstat.core.table import Table, assemble
 from synthstat.core.types import Name, Progress
 from synthstat.engine.constraints import constraints_of
 from synthstat.engine.drawing import Drawing, Effort, notes_on_effort
-from synthstat.engine.fresh import fresh_values
 from synthstat.engine.makers import Maker, fit_maker
 from synthstat.engine.strata import Strata
 from synthstat.plan import Fresh, Keep, Prepared
+from synthstat.plan.fresh import fresh_values
 
 _FITTING, _DRAWING = 0, 1  # the first branch of the random streams
 
@@ -27,6 +27,7 @@ class Engine:
 
     def __init__(self, prepared: Prepared, seed: int, n_jobs: int | None, progress: Progress):
         self._prepared, self._n_jobs, self._progress = prepared, n_jobs, progress
+        self.versions: dict[str, str] = {}
         self._plan, self._original = prepared.plan, prepared.table
         self._steps = [s for s in self._plan.steps if not isinstance(s.method, Keep | Fresh)]
         self._strata = Strata(self._original, self._plan.strata, self._plan.minstratumsize)

@@ -91,7 +91,7 @@ class Method(Technique, ABC):
     """
 
     _gaps_apart: ClassVar[bool] = False  # a missing category is drawn first, and is not a class
-    _can_smooth: ClassVar[bool] = True
+    _invents_numbers: ClassVar[bool] = False  # as opposed to drawing real ones
 
     @abstractmethod
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:

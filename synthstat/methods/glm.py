@@ -79,7 +79,7 @@ class _Successes(_Fitted):
 
 class _Glm(Method):
     _uses_algebra: ClassVar[bool] = True
-    _can_smooth: ClassVar[bool] = False
+    _invents_numbers: ClassVar[bool] = True
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return self._fit_weighted(x, y, np.ones(len(x)))

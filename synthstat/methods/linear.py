@@ -87,7 +87,7 @@ class _LinearMethod(Method):
 class Norm(_LinearMethod):
     """Linear regression with normal errors. Values may fall outside the original range."""
 
-    _can_smooth: ClassVar[bool] = False
+    _invents_numbers: ClassVar[bool] = True
 
     def _sampler(self, x: Predictors, y: Target, vary: Callable[[_Line], _Line]) -> Sampler:
         transformed, back, notes = self._transform(y.values)
@@ -103,7 +103,7 @@ class Norm(_LinearMethod):
 class Normrank(Norm):
     """Linear regression on the normal scores of the ranks. It draws only real values."""
 
-    _can_smooth: ClassVar[bool] = True
+    _invents_numbers: ClassVar[bool] = False
 
     def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
         from scipy.special import ndtr, ndtri

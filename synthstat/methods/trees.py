@@ -23,16 +23,12 @@ from synthstat.methods.contract import (
 if TYPE_CHECKING:
     from synthstat.trees import Tree
 
+_MINBUCKET = 5
+_NTREE = 10
 _CTREE_MINSPLIT = 20
 
 
-@dataclass(frozen=True, kw_only=True)
 class _TreeMethod(Method):
-    minbucket: int = 5
-
-    def __post_init__(self) -> None:
-        require_whole(self.minbucket, "minbucket")
-
     def _for_states(self) -> Method:
         return self
 
@@ -45,10 +41,11 @@ class Cart(_TreeMethod):
     A split must remove the share `cp` of the total impurity; by default any gain will do.
     """
 
+    minbucket: int = _MINBUCKET
     cp: float | None = None
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        require_whole(self.minbucket, "minbucket")
         require_between(self.cp or 0, "cp", 0, 1)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
@@ -59,10 +56,11 @@ class Cart(_TreeMethod):
 class Ctree(_TreeMethod):
     """A conditional inference tree: a node is split while a test gives 1 - p > `mincriterion`."""
 
+    minbucket: int = _MINBUCKET
     mincriterion: float = 0.9
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        require_whole(self.minbucket, "minbucket")
         require_between(self.mincriterion, "mincriterion", 0, 1)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
@@ -72,19 +70,24 @@ class Ctree(_TreeMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class Bag(_TreeMethod):
-    """Bagging: `ntree` trees on bootstrap samples. Each row draws from one, chosen at random."""
+    """Bagging: `ntree` trees on bootstrap samples. Each row draws from one, chosen at random.
 
-    ntree: int = 10
+    Natively the defaults are 10 trees and leaves of 5 rows; in R they are synthpop's.
+    """
+
+    minbucket: int | None = None
+    ntree: int | None = None
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        require_whole(self.ntree, "ntree")
+        for option, count in vars(self).items():
+            if count is not None:
+                require_whole(count, option)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         # Repeats are dropped, so that a leaf holds `minbucket` different records.
-        samples = [x._rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree)]
-        mtry = self._predictors_tried(len(x.names), y)
-        return _grow(x, y, samples, rng, self.minbucket, 2 * self.minbucket, mtry=mtry)
+        samples = [x._rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree or _NTREE)]
+        minbucket, mtry = self.minbucket or _MINBUCKET, self._predictors_tried(len(x.names), y)
+        return _grow(x, y, samples, rng, minbucket, 2 * minbucket, mtry=mtry)
 
     def _predictors_tried(self, available: int, y: Target) -> int:
         return available
@@ -98,11 +101,6 @@ class Rf(Bag):
     """
 
     mtry: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.mtry is not None:
-            require_whole(self.mtry, "mtry")
 
     def _predictors_tried(self, available: int, y: Target) -> int:
         return self.mtry or max(1, math.isqrt(available) if y.n_classes else available // 3)
@@ -122,7 +120,7 @@ class Survctree(JointMethod):
 
     event: Name
     _: KW_ONLY
-    minbucket: int = 5
+    minbucket: int = _MINBUCKET
 
     def __post_init__(self) -> None:
         require_whole(self.minbucket, "minbucket")

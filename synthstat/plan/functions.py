@@ -31,7 +31,7 @@ def keep_functions(
         is_looked_up = isinstance(step.method, Lookup)
         if is_looked_up or first not in step.predictors or not isinstance(step.method, Method):
             continue  # already settled, or the user asked for no link between the two
-        invents = second == result and result in settings.method and not step.method._can_smooth
+        invents = second == result and result in settings.method and step.method._invents_numbers
         invents = invents and not plan.kinds[result].has_levels
         if invents or result in plan.smoothing or second in plan.smoothing:
             message = f"It is a function of {source!r}, but will not stay one with these settings."

@@ -9,7 +9,7 @@ from synthstat.core.column import Column
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.table import Table, check_finite, check_frame
-from synthstat.core.types import Array, ByColumn, Name, Names
+from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.methods import Method, Nested, Passive, Sample, Survctree
 from synthstat.methods.contract import Technique
 from synthstat.methods.loglinear import TableMethod
@@ -196,7 +196,7 @@ class _Planner:
         settings = self._settings
         return Plan(
             steps=tuple(steps),
-            kinds=ByColumn({name: codec.kind for name, codec in self._codecs.items()}),
+            kinds=FrozenMap({name: codec.kind for name, codec in self._codecs.items()}),
             proper=settings.proper,
             cont_na=settings.cont_na,
             semicont=settings.semicont,
@@ -206,12 +206,12 @@ class _Planner:
             minstratumsize=settings.minstratumsize or 10 + 10 * len(self._names),
         )
 
-    def _smoothing(self, steps: list[Step]) -> ByColumn[str]:
+    def _smoothing(self, steps: list[Step]) -> FrozenMap[Name, str]:
         asked, default, smoothing = self._settings.smoothing, self._settings.default_smoothing, {}
         for step in steps:
             for name in step.columns:
                 kind = self._codecs[name].kind
-                can = isinstance(step.method, Method) and step.method._can_smooth
+                can = isinstance(step.method, Method) and not step.method._invents_numbers
                 if name in asked and (kind.has_levels or not can):
                     raise PlanError(
                         f"`smoothing` names {name!r} ({kind}, method {step.method.name!r}), but it "
@@ -221,4 +221,4 @@ class _Planner:
                     smoothing[name] = asked[name]
                 elif default and can and not kind.has_levels and name not in self._settings.strata:
                     smoothing[name] = default
-        return ByColumn(smoothing)
+        return FrozenMap(smoothing)

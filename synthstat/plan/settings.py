@@ -13,7 +13,7 @@ from synthstat.core.errors import (
     require_whole,
     suggestion,
 )
-from synthstat.core.types import ByColumn, Names
+from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods.smoothing import SMOOTHERS
 from synthstat.plan.choice import as_technique
 from synthstat.rules import _as_rules
@@ -69,12 +69,12 @@ class Settings:
             rule._columns(columns)
 
 
-def _by_column(given: object, option: str, convert: Callable[[Any], Item]) -> ByColumn[Item]:
+def _by_column(given: object, option: str, convert: Callable[[Any], Item]) -> FrozenMap[Name, Item]:
     if given is None:
-        return ByColumn()
+        return FrozenMap()
     if not isinstance(given, Mapping):
         raise PlanError(f"`{option}` must be a dictionary by column, not {type(given).__name__}.")
-    return ByColumn({name: convert(value) for name, value in given.items()})
+    return FrozenMap({name: convert(value) for name, value in given.items()})
 
 
 def _optional_names(given: object, option: str) -> Names | None:

@@ -10,7 +10,7 @@ import pandas as pd
 from synthstat.core.errors import DataError, as_names, as_values, require_columns, require_whole
 from synthstat.core.notes import Note, as_lines
 from synthstat.core.table import check_frame
-from synthstat.core.types import ByColumn, Name, Names
+from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.plan import Plan
 
 
@@ -26,6 +26,8 @@ class Synthesis(Sequence[pd.DataFrame]):
         Whether parameters were drawn, which columns are copies, and the codes for missing values.
     seed, plan, backend, versions
         How it was made; None or empty for files made elsewhere.
+    r_script
+        From the R backend, the script that gives the same values in plain R.
     notes
         What was decided or noticed on the way. Each has a `column`, a `kind` and a `message`.
     """
@@ -39,7 +41,8 @@ class Synthesis(Sequence[pd.DataFrame]):
     seed: int | None = None
     plan: Plan | None = None
     backend: str | None = None
-    versions: Mapping[Name, str] = field(default_factory=ByColumn)
+    versions: Mapping[str, str] = field(default_factory=FrozenMap)
+    r_script: str | None = None
     notes: tuple[Note, ...] = ()
 
     @classmethod
@@ -68,7 +71,7 @@ class Synthesis(Sequence[pd.DataFrame]):
             n=None if n is None else require_whole(n, "n"),
             proper=bool(proper),
             kept=copied,
-            cont_na=ByColumn({name: as_values(codes) for name, codes in (cont_na or {}).items()}),
+            cont_na=FrozenMap({name: as_values(codes) for name, codes in (cont_na or {}).items()}),
         )
 
     @property

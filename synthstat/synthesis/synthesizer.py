@@ -7,18 +7,26 @@ from typing import Any, NoReturn, Self
 import pandas as pd
 
 from synthstat import __version__
-from synthstat.core.errors import PlanError, listing, require_columns, require_whole, suggestion
+from synthstat.core.errors import (
+    PlanError,
+    listing,
+    require_between,
+    require_columns,
+    require_whole,
+    suggestion,
+)
 from synthstat.core.notes import warn_once
 from synthstat.core.parallel import stream
 from synthstat.core.table import check_frame
-from synthstat.core.types import ByColumn, Name, Names, Progress
+from synthstat.core.types import FrozenMap, Name, Names, Progress
 from synthstat.engine import Engine
 from synthstat.io.layout import Layout
 from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, prepare
+from synthstat.rbackend import Synthpop
 from synthstat.rules import Rule
 from synthstat.synthesis.result import Synthesis
 
-_BACKENDS = ("native",)
+_BACKENDS = ("native", "r")
 _SEEDS = 2**31 - 1  # as many as R accepts
 _LATER_SEEDS = 2  # a branch of the random streams that the engine does not use
 
@@ -43,6 +51,7 @@ def synthesize(
     backend: str = "native",
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    timeout: float | None = None,
 ) -> Synthesis:
     """Make `m` synthetic versions of a table, each column drawn given those before it.
 
@@ -79,6 +88,8 @@ def synthesize(
         The number of threads; by default one for each core. It never changes the output.
     progress
         Called with the stage ("fit" or "draw"), the parts done, and the parts in all.
+    timeout
+        For the R backend, the seconds after which a call is stopped.
     """
     synthesizer = Synthesizer(
         method,
@@ -95,6 +106,7 @@ def synthesize(
         backend=backend,
         n_jobs=n_jobs,
         progress=progress,
+        timeout=timeout,
     )
     require_whole(m, "m")
     prepared = synthesizer._prepare(data)
@@ -125,6 +137,7 @@ class Synthesizer:
         backend: str = "native",
         n_jobs: int | None = None,
         progress: Progress | None = None,
+        timeout: float | None = None,
     ) -> None:
         self._settings = Settings(
             method,
@@ -141,12 +154,16 @@ class Synthesizer:
         )
         if backend not in _BACKENDS:
             raise PlanError(f"There is no backend {backend!r}. {suggestion(backend, _BACKENDS)}")
-        self._backend = backend
+        if timeout is not None:
+            require_between(timeout, "timeout", 0.001, 1e9)
+            if backend != "r":
+                raise PlanError('`timeout` applies only to backend="r". Leave it out.')
+        self._backend, self._timeout = backend, timeout
         self._n_jobs = None if n_jobs in (None, -1) else require_whole(n_jobs, "n_jobs")
         if not (progress is None or callable(progress)):
             raise PlanError("`progress` must be a function of (stage, done, total).")
         self._progress: Progress = progress or _ignore
-        self._runs: dict[Names, tuple[Prepared, Engine]] = {}  # by the columns that are given
+        self._runs: dict[Names, tuple[Prepared, Engine | Synthpop]] = {}
 
     def fit(self, data: pd.DataFrame, *, seed: int | None = None) -> Self:
         """Plan and fit. The next `sample()` equals `synthesize` with the same seed."""
@@ -188,7 +205,8 @@ class Synthesizer:
             seed=seed,
             plan=plan,
             backend=self._backend,
-            versions=ByColumn({"synthstat": __version__}),
+            versions=FrozenMap({"synthstat": __version__, **runner.versions}),
+            r_script=runner.script(k, m, seed) if isinstance(runner, Synthpop) else None,
             notes=(*prepared.notes, *notes),
         )
         warn_once(synthesis.notes)
@@ -200,7 +218,7 @@ class Synthesizer:
         )
 
     def _prepare(self, data: pd.DataFrame, given: Names = ()) -> Prepared:
-        return prepare(data, self._settings, given=given)
+        return prepare(data, self._settings, given=given, native=self._backend == "native")
 
     def _fit(self, data: pd.DataFrame, prepared: Prepared, seed: int | None) -> Self:
         seed = secrets.randbelow(_SEEDS) if seed is None else require_whole(seed, "seed", least=0)
@@ -208,10 +226,12 @@ class Synthesizer:
         self._data, self._seed, self._calls = data.copy(), seed, 0
         return self
 
-    def _runner(self, prepared: Prepared, seed: int) -> Engine:
+    def _runner(self, prepared: Prepared, seed: int) -> Engine | Synthpop:
+        if self._backend == "r":
+            return Synthpop(prepared, self._settings, self._timeout, self._progress)
         return Engine(prepared, seed, self._n_jobs, self._progress)
 
-    def _run(self, given: Names) -> tuple[Prepared, Engine]:
+    def _run(self, given: Names) -> tuple[Prepared, Engine | Synthpop]:
         if not self._runs:
             raise PlanError("The Synthesizer is not fitted. Call `fit(data)` first.")
         if given not in self._runs:
@@ -223,6 +243,8 @@ class Synthesizer:
         """The given columns that models must rest on. Identifiers are merely passed through."""
         if given is None:
             return ()
+        if self._backend == "r":
+            raise PlanError("synthpop cannot honour `given`. Use the native backend.")
         check_frame(given, "`given`")
         require_columns(given.columns, self.plan.kinds, "`given`")
         if k not in (None, len(given)):

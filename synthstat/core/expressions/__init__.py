@@ -1,7 +1,7 @@
 """The small language of rules and formulas. Text is parsed and interpreted, never run as code."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,13 @@ class Expression:
                 f'An expression is text, such as "age < 18", not {type(text).__name__}.'
             )
         self.text, self.tree = text, parse(text)
+
+    @classmethod
+    def of(cls, tree: Node) -> Self:
+        """A part of another expression."""
+        part = cls("None")
+        part.text, part.tree = "a part of an expression", tree
+        return part
 
     def columns(self, names: Iterable[Name]) -> Names:
         """Which of these columns it reads."""
