@@ -1,0 +1,112 @@
+# From synthpop's names of methods and options to synthstat's objects.
+
+# For each method, synthstat's name of each option.
+method_options <- list(
+  cart = c(minbucket = "minbucket", cp = "cp"),
+  ctree = c(minbucket = "minbucket", mincriterion = "mincriterion"),
+  survctree = c(minbucket = "minbucket"),
+  bag = c(ntree = "ntree", nodesize = "minbucket"),
+  rf = c(ntree = "ntree", nodesize = "minbucket", mtry = "mtry"),
+  ranger = c(num.trees = "ntree", min.bucket = "minbucket", mtry = "mtry"),
+  catall = c(priorn = "priorn", structzero = "structzero"),
+  ipf = c(
+    priorn = "priorn", structzero = "structzero", gmargins = "gmargins", othmargins = "othmargins"
+  )
+)
+
+# These only tune R's own fitting routines.
+needless_options <- c(
+  "cart.xval", "catall.maxtable", paste0("ipf.", c("maxtable", "max.its", "tol", "print.its")),
+  outer(c("polyreg", "polr"), c("maxit", "trace", "MaxNWts"), paste, sep = ".")
+)
+
+check_options <- function(options) {
+  known <- unlist(Map(
+    function(method, names) paste(method, names(names), sep = "."),
+    names(method_options), method_options
+  ))
+  given <- if (is.null(names(options))) rep("", length(options)) else names(options)
+  unknown <- setdiff(given, c(known, needless_options))
+  if (length(unknown)) {
+    stop(
+      "synthstat has no argument ", toString(sQuote(unknown, FALSE)), ". Its method options are ",
+      toString(known), ".",
+      call. = FALSE
+    )
+  }
+}
+
+# The name of each column's method, or NA where the one name that was given applies.
+methods_by_column <- function(method, data, default.method, event, denom) {
+  if (!is.character(method) || anyNA(method) || !length(method) %in% c(1, ncol(data))) {
+    stop("`method` must be one name, or one for each column.", call. = FALSE)
+  }
+  if (length(method) > 1 && setequal(names(method), names(data))) method <- method[names(data)]
+  chosen <- stats::setNames(rep_len(unname(method), ncol(data)), names(data))
+  if (!identical(default.method, eval(formals(syn)$default.method))) {
+    generic <- chosen == "parametric"
+    chosen[generic] <- default.method[vapply(data[generic], parametric_kind, 1)]
+  } else if (length(method) == 1) {
+    chosen[] <- NA
+  }
+  chosen[chosen %in% c("constant", "collinear")] <- NA
+  chosen[column_names(names(event), data, "event")] <- "survctree"
+  chosen[column_names(unlist(event), data, "event")] <- NA
+  chosen[column_names(names(denom), data, "denom")] <- "logreg"
+  chosen
+}
+
+parametric_kind <- function(x) {
+  if (!(is.factor(x) || is.character(x) || is.logical(x))) {
+    return(1)
+  }
+  if (length(unique(x)) <= 2) 2 else if (is.ordered(x)) 4 else 3
+}
+
+describe_method <- function(method, column, block, data, settings) {
+  if (method == "") {
+    return("keep")
+  }
+  if (startsWith(method, "~")) {
+    return(python_object("methods.Passive", list(formula = substring(method, 2))))
+  }
+  if (startsWith(method, "nested.")) {
+    return(python_object("methods.Nested", list(group = substring(method, 8))))
+  }
+  arguments <- options_of(method, settings$options, block, data)
+  partner <- function(partners) column_names(partners[[column]], data, "event or denom")
+  if (method == "survctree" && column %in% names(settings$event)) {
+    arguments$event <- partner(settings$event)
+  }
+  if (column %in% names(settings$denom)) arguments$denom <- partner(settings$denom)
+  if (method %in% c("catall", "ipf")) {
+    arguments$numtocat <- or_none(settings$groups[intersect(names(settings$groups), block)])
+  }
+  if (!length(arguments)) {
+    return(method)
+  }
+  python_object(paste0("methods.", toupper(substr(method, 1, 1)), substring(method, 2)), arguments)
+}
+
+options_of <- function(method, options, block, data) {
+  known <- method_options[[method]]
+  in_r <- paste(method, names(known), sep = ".")
+  given <- in_r %in% names(options) & length(known) > 0
+  arguments <- stats::setNames(lapply(options[in_r[given]], as_count), known[given])
+  if (length(arguments$structzero)) {
+    arguments$structzero <- unname(lapply(arguments$structzero, describe_zero, data = data))
+  }
+  if (length(arguments$othmargins)) {
+    arguments$othmargins <- lapply(unname(arguments$othmargins), function(margin) {
+      as.list(if (is.numeric(margin)) block[margin] else margin)
+    })
+  }
+  arguments
+}
+
+describe_zero <- function(zero, data) {
+  Map(function(values, column) {
+    is_position <- is.numeric(values) && is.factor(data[[column]])
+    as_values(if (is_position) levels(data[[column]])[values] else values)
+  }, zero, names(zero))
+}

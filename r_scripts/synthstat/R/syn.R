@@ -1,0 +1,129 @@
+# synthpop's syn() and syn.strata(), carried out by the native engine.
+
+syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
+                predictor.matrix = NULL, m = 1, k = nrow(data), proper = FALSE,
+                minnumlevels = 1, maxfaclevels = 60, rules = NULL, rvalues = NULL,
+                cont.na = NULL, semicont = NULL, smoothing = NULL, event = NULL, denom = NULL,
+                drop.not.used = FALSE, drop.pred.only = FALSE,
+                default.method = c("normrank", "logreg", "polyreg", "polr"),
+                numtocat = NULL, catgroups = rep(5, length(numtocat)), models = FALSE,
+                print.flag = TRUE, seed = "sample", ...,
+                require = NULL, combinations = NULL, identifiers = NULL,
+                strata = NULL, minstratumsize = NULL) {
+  if (is.matrix(data)) data <- as.data.frame(data)
+  if (!is.data.frame(data) || !all(dim(data))) {
+    stop("`data` must be a data frame with at least one row and column.", call. = FALSE)
+  }
+  check_options(list(...))
+  if (isTRUE(models)) warning("synthstat does not return models: they hold real data.", call. = FALSE)
+  chosen <- methods_by_column(method, data, default.method, event, denom)
+  default <- if (length(method) == 1) method else "cart"
+  visited <- column_names(visit.sequence, data, "visit.sequence")
+  predictors <- predictors_by_column(predictor.matrix, data, chosen)
+  strata <- column_names(strata, data, "strata")
+  used <- c(visited, unlist(predictors[visited]), column_names(unlist(event), data, "event"), strata)
+  columns <- if (drop.not.used) intersect(names(data), used) else names(data)
+  cont.na <- missing_codes(cont.na, data)
+  seed <- settle_seed(seed)
+
+  settings <- list(
+    options = list(...), event = event, denom = denom,
+    groups = groups_by_column(numtocat, catgroups, data, ifelse(is.na(chosen), default, chosen))
+  )
+  reply <- call_python("synthesize", list(
+    data = send_table(data[columns], minnumlevels),
+    method = describe_methods(chosen[columns], default, data, settings),
+    visit_sequence = if (!missing(visit.sequence)) as.list(visited),
+    predictors = or_none(predictors[intersect(names(predictors), columns)]),
+    m = if (isTRUE(m == 0)) 1L else as_count(m), k = as_count(k), proper = proper,
+    seed = as_count(seed),
+    cont_na = or_none(lapply(numeric_codes(cont.na[columns], data, minnumlevels), as_values)),
+    semicont = or_none(lapply(semicont, as_values)),
+    smoothing = or_none(smoothing[smoothing != ""]),
+    rules = describe_rules(rules, rvalues, require, combinations),
+    identifiers = identifier_names(identifiers, chosen[columns], data),
+    strata = as.list(strata), minstratumsize = as_count(minstratumsize)
+  ))
+
+  result <- as_synds(reply, data, chosen, drop.pred.only, list(
+    call = without_data(match.call()), m = m, n = nrow(data), k = k, proper = proper, seed = seed,
+    cont.na = cont.na, semicont = semicont, rules = rules, rvalues = rvalues
+  ))
+  announce(result, unvisited = setdiff(columns, used), print.flag)
+  result
+}
+
+syn.strata <- function(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
+                       tab.stratasyn = FALSE, ...) {
+  if (!is.character(strata) || !length(strata)) {
+    stop("`strata` must name columns. To use a vector, add it to `data` first.", call. = FALSE)
+  }
+  result <- syn(data, ..., strata = strata, minstratumsize = minstratumsize)
+  result$call <- without_data(match.call(), "syn.strata")
+  result
+}
+
+column_names <- function(columns, data, argument) {
+  found <- if (is.numeric(columns)) names(data)[columns] else as.character(columns)
+  if (length(unknown <- as.character(columns)[!found %in% names(data)])) {
+    stop("`", argument, "` names ", toString(unknown), ", which `data` lacks.", call. = FALSE)
+  }
+  unname(found)
+}
+
+settle_seed <- function(seed) {
+  if (identical(seed, "sample") || identical(is.na(seed), TRUE)) seed <- sample.int(1e9, 1)
+  if (!is.numeric(seed) || length(seed) != 1) stop("`seed` must be a whole number.", call. = FALSE)
+  set.seed(seed) # as synthpop does, so that the rest of a script is repeatable too
+  seed
+}
+
+describe_methods <- function(chosen, default, data, settings) {
+  describe <- function(method, column) {
+    block <- names(chosen)[ifelse(is.na(chosen), default, chosen) == method]
+    describe_method(method, column, block, data, settings)
+  }
+  named <- chosen[!is.na(chosen) & chosen != "identifier"]
+  c(stats::setNames(Map(describe, named, names(named)), names(named)), list(.others = describe(default, "")))
+}
+
+predictors_by_column <- function(matrix, data, chosen) {
+  if (is.null(matrix)) {
+    return(list())
+  }
+  if (!identical(dim(matrix), rep(ncol(data), 2))) {
+    stop("`predictor.matrix` must have a row and a column for each column of `data`.", call. = FALSE)
+  }
+  rows <- lapply(seq_along(data), function(row) as.list(names(data)[matrix[row, ] != 0]))
+  stats::setNames(rows, names(data))[!chosen %in% ""]
+}
+
+groups_by_column <- function(numtocat, catgroups, data, methods) {
+  grouped <- column_names(numtocat, data, "numtocat")
+  if (!all(methods[grouped] %in% c("catall", "ipf"))) {
+    stop('`numtocat` is needed, and taken, only for "catall" and "ipf" columns.', call. = FALSE)
+  }
+  stats::setNames(lapply(rep_len(catgroups, length(grouped)), as_count), grouped)
+}
+
+# An entry for each column, as synthpop's measures expect. SPSS's declared codes are included.
+missing_codes <- function(cont.na, data) {
+  column_names(names(cont.na), data, "cont.na")
+  Map(function(x, name) {
+    values <- as.vector(unclass(x))
+    declared <- if (inherits(x, "haven_labelled_spss") && is.numeric(values)) sort(values[is.na(x)])
+    unique(c(NA, cont.na[[name]], declared))
+  }, data, names(data))
+}
+
+numeric_codes <- function(cont.na, data, minnumlevels) {
+  cont.na <- cont.na[lengths(cont.na) > 1]
+  cont.na[!vapply(data[names(cont.na)], \(x) stands_for_categories(x, unclass(x), minnumlevels), NA)]
+}
+
+identifier_names <- function(identifiers, chosen, data) {
+  marked <- names(chosen)[chosen %in% "identifier"]
+  if (!is.null(identifiers) || length(marked)) {
+    as.list(union(marked, column_names(identifiers, data, "identifiers")))
+  }
+}

@@ -1,0 +1,114 @@
+"""The Python half of the R package. It uses only synthstat's public interface.
+
+reticulate's own conversion of data frames loses missing integers, logicals and dates, so a table
+crosses as its names and, for each column, a type, an array of doubles and any levels.
+"""
+
+import warnings
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import synthstat as ss
+
+Parcel = dict[str, Any]
+
+_SECONDS = {"date": 86_400, "time": 1}
+_NA_INTEGER64 = -(2**63)
+
+
+def guarded(name: str, arguments: list[Any]) -> Parcel:
+    """Call a function of this module. Our own errors go back as text, without a traceback."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=ss.SynthstatWarning):
+            return {"value": globals()[name](*arguments)}
+    except ss.SynthstatError as error:
+        return {"error": str(error)}
+
+
+def synthesize(options: Parcel) -> Parcel:
+    synthesis = ss.synthesize(**_unpack(options))
+    assert synthesis.plan
+    plan = synthesis.plan.to_frame()
+    return {
+        "sets": [_from_frame(frame) for frame in synthesis],
+        "order": list(plan.index),
+        "methods": list(plan["method"]),
+        "predictors": list(plan["predictors"]),
+        "notes": [[str(n.column or ""), n.kind, n.message] for n in synthesis.notes],
+    }
+
+
+def measure(path: str, options: Parcel) -> Parcel:
+    """Call any function that returns a result, such as "rules.audit"."""
+    result = _public(path)(**_unpack(options))
+    headline = repr(result).partition("\n")[0]
+    return {"table": _from_frame(result.to_frame().reset_index()), "headline": headline}
+
+
+def dataset(name: str) -> Parcel:
+    return _from_frame(_public(f"datasets.{name}")())
+
+
+def _public(path: str) -> Callable[..., Any]:
+    return attrgetter(path)(ss)
+
+
+def _unpack(item: Any) -> Any:
+    """Build the tables and the synthstat objects that R has described."""
+    if isinstance(item, list):
+        return [_unpack(element) for element in item]
+    if not isinstance(item, dict):
+        return item
+    if ".table" in item:
+        return pd.concat(map(_to_series, item["columns"]), axis=1, keys=item[".table"])
+    if ".object" in item:
+        return _public(item[".object"])(**_unpack(item["arguments"] or {}))
+    return {... if key == ".others" else key: _unpack(value) for key, value in item.items()}
+
+
+def _to_series(column: Parcel) -> pd.Series:
+    kind, values = column["type"], np.array(column["values"], dtype=float)
+    if kind == "integer64":
+        whole = values.view(np.int64)
+        return pd.Series(pd.arrays.IntegerArray(whole, whole == _NA_INTEGER64))
+    values[np.isnan(values)] = np.nan  # arithmetic on R's NA raises a warning
+    if "levels" in column:
+        codes = np.nan_to_num(values).astype(int) - 1
+        labels = pd.Series(pd.Categorical.from_codes(codes, column["levels"], kind == "ordered"))
+        return labels.astype(object) if kind == "character" else labels
+    if kind in _SECONDS:
+        times = pd.Series(np.rint(values * _SECONDS[kind] * 1e6).astype("datetime64[us]"))
+        return (
+            times.dt.tz_localize("UTC").dt.tz_convert(column["zone"]) if kind == "time" else times
+        )
+    return pd.Series(values).astype({"logical": "boolean", "integer": "Int32"}.get(kind, float))
+
+
+def _from_frame(frame: pd.DataFrame) -> Parcel:
+    return {"names": list(map(str, frame)), "columns": [_from_series(frame[n]) for n in frame]}
+
+
+def _from_series(series: pd.Series) -> Parcel:
+    kind = series.dtype.kind
+    if kind == "M":
+        seconds = (series - pd.Timestamp(0, tz=series.dt.tz)).dt.total_seconds()
+        return {"type": "time", "values": seconds.to_numpy()}
+    if series.dtype == "Int64":
+        return {
+            "type": "integer64",
+            "values": series.to_numpy("i8", na_value=_NA_INTEGER64).view(float),
+        }
+    if kind in "biuf":
+        values = series.to_numpy(float, na_value=np.nan)
+        return {"type": "logical" if kind == "b" else "double", "values": values}
+    labels = pd.Categorical(series)
+    is_factor = isinstance(series.dtype, pd.CategoricalDtype)
+    return {
+        "type": "ordered" if labels.ordered else "factor" if is_factor else "character",
+        "values": np.where(labels.codes < 0, np.nan, labels.codes + 1.0),
+        "levels": labels.categories.tolist(),
+    }

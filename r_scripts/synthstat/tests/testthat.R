@@ -1,0 +1,4 @@
+library(testthat)
+library(synthstat)
+
+test_check("synthstat")
