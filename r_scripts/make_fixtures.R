@@ -38,10 +38,10 @@ unordered <- transform(table, education = factor(education, ordered = FALSE))
 numeric_by <- function(method) c("sample", method, "polr", method, "logreg")
 methods <- list(
   cart = "cart", ctree = "ctree", rf = "rf", bag = "bag", parametric = "parametric",
-  norm = numeric_by("norm"), sqrtnorm = numeric_by("sqrtnorm"), pmm = numeric_by("pmm")
+  norm = numeric_by("norm"), sqrtnorm = numeric_by("sqrtnorm"), cubertnorm = numeric_by("cubertnorm")
 )
 distances <- vapply(names(methods), function(name) {
-  data <- if (name %in% c("rf", "bag")) unordered else table # these fail on an ordered factor
+  data <- if (name %in% c("ctree", "rf", "bag")) unordered else table # these fail on an ordered factor
   sets <- synthpop::syn(data, methods[[name]], m = 30, seed = 1, print.flag = FALSE)$syn
   mean(vapply(sets, two_way_distance, 1, original = data))
 }, 1)

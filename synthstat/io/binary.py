@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from synthstat.core.errors import FileError, listing
 from synthstat.core.expressions import equals
 from synthstat.io.layout import Layout
 
+_METADATA = b"synthstat"  # what Parquet itself would lose
+
 
 def read_parquet(file: Path) -> pd.DataFrame:
     import pyarrow.parquet as pq
@@ -22,7 +25,9 @@ def read_parquet(file: Path) -> pd.DataFrame:
     except pa.ArrowException:
         raise FileError(f"Cannot read {file}: it is not a whole Parquet file.") from None
     frame = stored.to_pandas()
-    frame.attrs = json.loads((stored.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+    ours = json.loads((stored.schema.metadata or {}).get(_METADATA, "{}"))
+    if "layout" in ours:
+        Layout.from_dict(ours["layout"]).attach_to(frame)
     described = (stored.schema.pandas_metadata or {}).get("columns", [])
     categorical = {c["name"]: c["metadata"] for c in described if c["pandas_type"] == "categorical"}
     for name in set(frame.columns) & set(stored.column_names):
@@ -30,23 +35,36 @@ def read_parquet(file: Path) -> pd.DataFrame:
         if pa.types.is_integer(stored[name].type) and frame[name].dtype.kind == "f":
             frame[name] = pd.array(stored[name].to_pylist())
         if name in categorical and not isinstance(frame[name].dtype, pd.CategoricalDtype):
-            frame[name] = pd.Categorical(frame[name], ordered=categorical[name]["ordered"])
+            levels = ours.get("levels", {}).get(name)
+            frame[name] = pd.Categorical(frame[name], levels, categorical[name]["ordered"])
     return frame
 
 
 def write_parquet(frame: pd.DataFrame, file: Path) -> None:
+    import pyarrow.parquet as pq
+
     bare = frame.rename(columns=str).reset_index(drop=True)
     bare.attrs = {}
-    if layout := Layout.of(frame):
-        layout.attach_to(bare)
     try:
-        bare.to_parquet(file, index=False)
-    except (pa.ArrowException, OverflowError):
+        table = pa.Table.from_pandas(bare, preserve_index=False)
+    except (pa.ArrowException, OverflowError, TypeError):
         mixed = [name for name in bare if not _fits_arrow(bare[name])]
         raise FileError(
             f"Parquet cannot store {listing(mixed)}, whose values are of mixed or unusual types. "
             "Convert them to text, or write a CSV file."
         ) from None
+    levels = {
+        name: column.cat.categories for name, column in bare.select_dtypes("category").items()
+    }
+    ours: dict[str, Any] = {
+        "levels": {
+            name: found.tolist() for name, found in levels.items() if found.dtype.kind in "iuf"
+        }
+    }
+    if layout := Layout.of(frame):
+        ours["layout"] = asdict(layout)
+    metadata = {**table.schema.metadata, _METADATA: json.dumps(ours)}
+    pq.write_table(table.replace_schema_metadata(metadata), file)
 
 
 def _fits_arrow(column: pd.Series) -> bool:

@@ -1,7 +1,7 @@
 """How a text file was written. It travels in `attrs`, so that output can look like input."""
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -22,8 +22,10 @@ class Layout:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self | None:
         stored = frame.attrs.get(_KEY)
-        if not isinstance(stored, dict):
-            return None
+        return cls.from_dict(stored) if isinstance(stored, dict) else None
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
 
     def attach_to(self, frame: pd.DataFrame) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.errors import PlanError
+from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note, warn_once
 from synthstat.core.parallel import stream
 from synthstat.core.table import assemble
 from synthstat.core.types import Name, Progress
+from synthstat.methods import Pmm
 from synthstat.plan import Fresh, Keep, Prepared, Settings
 from synthstat.plan.fresh import fresh_values
 from synthstat.rbackend import pitfalls
@@ -51,6 +52,8 @@ class Synthpop:
         self._notes = [*pitfalls.unorder(self._plan, self._columns)]
         self._notes += pitfalls.before_run(self._plan, table)
         self.versions = versions()
+        if self.versions["synthpop"] == "1.9-2" and (matched := self._plan._made_by(Pmm)):
+            refuse(f"'pmm' for {listing(matched)}", "in version 1.9-2 that method always fails")
 
     def script(self, k: int, m: int, seed: int) -> str:
         """R code that gives the same values from the original table, held in `data`."""

@@ -21,7 +21,7 @@ from synthstat.rules import Fixed, audit
 
 _STALLING_LEVELS = 20  # rpart tries all 2 ** (levels - 1) splits
 _LEAST_VARIANCE = 1e-12  # synthpop 1.9-2 copies a column with variance 1e-14
-_FAIL_ON_ORDERED = (methods.Bag, methods.Survctree)
+_FAIL_ON_ORDERED = (methods.Bag, methods.Ctree, methods.Survctree)
 
 
 def refuse_copies(plan: Plan, table: Table, columns: Mapping[Name, Any]) -> None:

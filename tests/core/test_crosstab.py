@@ -1,0 +1,23 @@
+from collections import Counter
+
+import numpy as np
+
+from synthstat.core.binning import quantile_groups
+from synthstat.core.crosstab import CrossTable
+
+
+def test_cells_match_a_counter_however_many_levels(rng):
+    codes = rng.choice([0, 7, 4_000_000_000], size=(5, 400))
+    table, counted = CrossTable(list(codes), 400), Counter(map(tuple, codes.T))
+    others = rng.choice([0, 1, 7, 4_000_000_000], size=(5, 900))
+    found = table.find(list(others), 900)
+    assert np.where(found < 0, 0, table.counts[found]).tolist() == [
+        counted[tuple(r)] for r in others.T
+    ]
+
+
+def test_groups_are_even_and_keep_ties_together():
+    assert np.bincount(quantile_groups(np.arange(100), 4)).tolist() == [25] * 4
+    assert (
+        quantile_groups(np.array([1, 2, 3, 9, 9, 9, 9, 9, 9, 9]), 2).tolist() == [0] * 3 + [1] * 7
+    )
