@@ -47,7 +47,8 @@ def test_columns_reach_r_with_their_meaning_and_return_unchanged():
           identical(f, ordered(c("\u0142", NA, "NA"), c("\u0142", "unused", "NA"))),
           identical(levels(numbered), c("2", "10")), identical(flag, c(TRUE, NA, FALSE)),
           identical(x, c(0.1, NA, 1e300)), identical(i, c(-2^31, NA, 2^40)),
-          identical(big, c(0, NA, 3)), identical(day, c(-1, NA, 10)), time[3] - time[1] == 3600))""",
+          identical(big, c(0, NA, 3)), identical(day, c(-1, NA, 10)),
+          time[3] - time[1] == 3600))""",
         sent,
     )
     returned = value_of("d[3:1, ]", sent)
