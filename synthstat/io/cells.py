@@ -24,8 +24,18 @@ _DATE = re.compile(
     r"(?P<zone>Z|[-+]\d\d:?\d\d)?)?"
 )
 _TRUTH = (["False", "True"], ["FALSE", "TRUE"], ["false", "true"])
-_MOSTLY = 0.9
-_MANY_NUMBERS = 20
+_MISREAD = {
+    re.compile(r"(\d{1,4}[./-]\d\d?[./-]|\d\d?[ -]\w{3,9}[ -]|\w{3,9} \d\d?, )\d{1,4}( .*)?"): (
+        "dates",
+        "Write them as 2020-12-31.",
+    ),
+    re.compile(r"[-+$€£]?\d[\d.,'\s]*%?"): (
+        "numbers",
+        "Remove any separators and units, and list any codes in `missing`.",
+    ),
+}
+_MOSTLY = 0.8
+_MANY = 4
 
 
 class TextColumn:
@@ -60,7 +70,7 @@ class TextColumn:
         if values is None:
             values = self._dates(layout)
         if values is None:
-            values = self._labels(layout, as_category)
+            values = self._labels(as_category)
         is_gap = np.array([text in self._gaps for text in self._texts], bool)
         if is_gap.any():
             counts = np.bincount(self._positions) * is_gap
@@ -127,20 +137,20 @@ class TextColumn:
         self._accept_code(others)
         return pd.Series(values)
 
-    def _labels(self, layout: Layout, as_category: bool) -> pd.Series:
+    def _labels(self, as_category: bool) -> pd.Series:
         texts = self._present
         codes = [text for text in self._texts if text and text in self._gaps]
         if codes and self._may_guess and any(len(text) == 2 and text.isupper() for text in texts):
             message = f"{listing(codes)} is read as missing. If it is a real value, set `missing`."
             self.notes.append(Note(self.name, "missing_code", message))
-        numbers = [t for t in texts if any(number.fullmatch(t) for number in _NUMBER.values())]
-        is_mostly_numbers = len(numbers) >= max(_MANY_NUMBERS, _MOSTLY * len(texts))
-        if is_mostly_numbers and not as_category and not any(map(_PADDED.fullmatch, numbers)):
-            message = (
-                "It is mostly numbers, but is read as text since not all are spelt alike. "
-                "List any codes for missing values in `missing`."
-            )
-            self.notes.append(Note(self.name, "read_as_text", message))
+        if not as_category and not any(map(_PADDED.fullmatch, texts)):
+            for shape, (what, remedy) in _MISREAD.items():
+                if sum(1 for text in texts if shape.fullmatch(text)) >= max(
+                    _MANY, _MOSTLY * len(texts)
+                ):
+                    message = f"It looks like {what}, but is read as text. {remedy}"
+                    self.notes.append(Note(self.name, "read_as_text", message))
+                    break
         return pd.Series(texts)
 
 

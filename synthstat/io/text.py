@@ -22,6 +22,7 @@ from synthstat.io.layout import Layout
 _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 1 << 20
 _SNIFFED_ROWS = 50
+_HEADER_FIRST = "The first row must name the columns; remove any title above it."
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -50,6 +51,9 @@ def read_text(
     frame = pd.DataFrame({c.name: c.parse(layout, c.name in categorical) for c in columns})
     layout.attach_to(frame)
     notes = [*_notes_on_codes(columns), *(note for column in columns for note in column.notes)]
+    if len(columns) > 1 and (blank := frame.isna().all(axis=1).sum()):
+        message = f"{blank} rows have no values at all. Remove them unless they are records."
+        notes.append(Note(None, "blank_rows", message))
     if encoding == "cp1252":
         message = f"{file} is not UTF-8, and was read as Windows-1252. Check its accented letters."
         notes.insert(0, Note(None, "encoding", message))
@@ -78,16 +82,32 @@ def _decode(file: Path) -> tuple[str, str]:
 def _sniff(file: Path, start: str) -> tuple[str, list[str]]:
     """The delimiter that splits the header, and gives the most rows as many fields."""
 
-    def attempt(delimiter: str) -> tuple[tuple[bool, int, int], str, list[str]]:
-        rows = csv.reader(io.StringIO(start, newline=""), delimiter=delimiter)
-        try:
-            header, *body = islice(rows, _SNIFFED_ROWS)
-        except csv.Error:
-            raise FileError(f"Cannot read {file}: a quote near the top is never closed.") from None
-        agreeing = sum(len(row) == len(header) for row in body)
-        return (len(header) > 1, agreeing, len(header)), delimiter, header
+    try:
+        samples = {
+            delimiter: list(
+                islice(
+                    csv.reader(io.StringIO(start, newline=""), delimiter=delimiter), _SNIFFED_ROWS
+                )
+            )
+            for delimiter in _DELIMITERS
+        }
+    except csv.Error:
+        raise FileError(f"Cannot read {file}: a quote near the top is never closed.") from None
 
-    return max(map(attempt, _DELIMITERS), key=lambda result: result[0])[1:]
+    def merit(delimiter: str) -> tuple[bool, int, int]:
+        widths = list(map(len, samples[delimiter]))
+        return widths[0] > 1, widths.count(widths[0]), widths[0]
+
+    best = max(samples, key=merit)
+    if len(samples[best][0]) == 1:
+        # Read as one column, each value would be a whole record.
+        for rows in samples.values():
+            width, count = Counter(map(len, rows)).most_common(1)[0]
+            if width > 1 and count > len(rows) / 2:
+                raise FileError(
+                    f"Cannot read {file}: most rows have {width} fields. {_HEADER_FIRST}"
+                )
+    return best, samples[best][0]
 
 
 def _split(file: Path, text: str, delimiter: str, width: int) -> list[pa.ChunkedArray]:
@@ -135,6 +155,8 @@ def _named(
     names = [name.strip() for name in header]
     used = [i for i, name in enumerate(names) if name or any(columns[i].unique().to_pylist())]
     if repeated := [name for name, count in Counter(names[i] for i in used).items() if count > 1]:
+        if "" in repeated:
+            raise FileError(f"Cannot read {file}: several columns have no name. {_HEADER_FIRST}")
         raise FileError(f"{file} has more than one column named {listing(repeated)}. Rename them.")
     return [names[i] for i in used], [columns[i] for i in used]
 

@@ -48,6 +48,15 @@ def test_dialects_give_one_table_and_survive_synthesis(
     assert (tmp_path / "out.csv").read_bytes() == content.encode(encoding)
 
 
+@pytest.mark.parametrize(
+    ("spelling", "what"),
+    [("0{}/02/2020", "dates"), ("{} Jan 2020", "dates"), ("{},000.5", "numbers")],
+)
+def test_spellings_that_are_not_understood_are_pointed_out(file, spelling, what):
+    with pytest.warns(ss.SynthstatWarning, match=f"'b': It looks like {what}"):
+        ss.read(file("a;b\n" + "".join(f"x;{spelling.format(i)}\n" for i in range(1, 9))))
+
+
 def test_options_replace_the_guesses(file):
     path = file("country,n,code\nNA,-8,1\nPL,2,N\n")
     assert ss.read(path).isna().sum().tolist() == [1, 0, 1]
@@ -65,6 +74,8 @@ def test_options_replace_the_guesses(file):
         ("a,a\n1,2\n", "a.csv", "more than one column named 'a'"),
         ("a,b\n1,2\nSECRET,2,3\n", "a.csv", "row 3 has 3 fields"),
         ('a,b\n1,"SECRET\n3,4\n', "a.csv", "never closed"),
+        ("Survey of 2020\na;b\n1;SECRET\n3;4\n", "a.csv", "remove any title"),
+        ("Survey,,\na,b,c\n1,2,3\n", "a.csv", "remove any title"),
         (b"\x00\x01\x81", "a.csv", "not text"),
         ("SECRET", "a.parquet", "not a whole Parquet"),
         ("SECRET", "a.rds", "not a whole R"),
