@@ -15,7 +15,8 @@ NUMERIC = ["age", "income", "weight"]
 CATEGORICAL = [name for name in COLUMNS if name not in NUMERIC]
 TRANSFORMED = ["norm", "lognorm", "sqrtnorm", "cubertnorm", "pmm"]
 CANDIDATES: dict[str, dict[str, object]] = {
-    **{name: {"method": name} for name in ["sample", "cart", "ctree", "rf", "bag", "ranger"]},
+    **{name: {"method": name} for name in ["sample", "cart", "ctree", "rf", "bag"]},
+    "ranger": {"method": methods.Ranger(ntree=10)},
     "parametric": {"method": "parametric"},
     **{
         name: {"method": {...: "parametric", **dict.fromkeys(NUMERIC, name)}}

@@ -14,18 +14,7 @@ from synthstat.rbackend.session import SESSION
 ROWS = 1_000_000
 
 
-def main() -> None:
-    rng = np.random.default_rng(1)
-    data = pd.DataFrame(
-        {
-            f"f{i}": pd.Categorical.from_codes(rng.integers(5, size=ROWS), list("abcde"))
-            for i in range(10)
-        }
-        | {f"x{i}": rng.normal(size=ROWS) for i in range(5)}
-        | {f"i{i}": rng.integers(1000, size=ROWS) for i in range(5)}
-    )
-    SESSION.run("NULL")
-
+def timings(data: pd.DataFrame) -> tuple[float, float, float]:
     start = time.perf_counter()
     columns = columns_for_r({name: codec_for(column) for name, column in data.items()}).values()
     sent = {"d": data_frame({c.name: c.to_r(c.codec.cells) for c in columns}, ROWS)}
@@ -37,10 +26,22 @@ def main() -> None:
     returned = time.perf_counter()
     pickle.loads(pickle.dumps(data))
     pickled = time.perf_counter() - returned
+    assert back.equals(data)
+    return arrived - start, (encoded - start) + (returned - arrived), pickled
 
-    pd.testing.assert_frame_equal(back, data)
-    both_ways = (encoded - start) + (returned - arrived)
-    print(f"to R           {arrived - start:.2f} s")
+
+def main() -> None:
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(
+        {
+            f"f{i}": pd.Categorical.from_codes(rng.integers(5, size=ROWS), list("abcde"))
+            for i in range(10)
+        }
+        | {f"x{i}": rng.normal(size=ROWS) for i in range(5)}
+        | {f"i{i}": rng.integers(1000, size=ROWS) for i in range(5)}
+    )
+    one_way, both_ways, pickled = np.median([timings(data) for _ in range(5)], axis=0)
+    print(f"to R           {one_way:.2f} s")
     print(
         f"there and back {both_ways:.2f} s, {both_ways / pickled:.0f} times a pickle's round trip"
     )

@@ -20,11 +20,11 @@ bandwidths <- vapply(survey[smoothed], stats::bw.SJ, 1, nb = 10000, tol = 1e-6)
 save_fixture(data.frame(column = smoothed, bandwidth = bandwidths), "bandwidths")
 
 # How far each method's two-way tables are from the original's: the mean total variation distance,
-# with numbers cut at the original's quintiles.
+# with numbers rounded and cut at the original's quintiles.
 two_way_distance <- function(original, synthetic) {
   grouped <- function(table) {
     Map(function(x, real) {
-      if (is.factor(x)) x else cut(x, unique(c(-Inf, quantile(real, 1:4 / 5, type = 1), Inf)))
+      if (is.factor(x)) x else cut(round(x), unique(c(-Inf, quantile(real, 1:4 / 5, type = 1), Inf)))
     }, table, original)
   }
   shares <- function(columns, pair) proportions(table(columns[pair]))

@@ -11,7 +11,7 @@ from synthstat.core.errors import PlanError, as_values, listing
 from synthstat.core.types import Name
 from synthstat.methods.loglinear import TableMethod
 from synthstat.plan import Fresh, Keep, Plan, Settings, Step
-from synthstat.plan.choice import BY_NAME, Parametric
+from synthstat.plan.choice import BY_NAME
 from synthstat.rbackend.code import Code, call, literal, quoted
 from synthstat.rbackend.columns import LabelColumn, NumberColumn
 from synthstat.rbackend.expressions import Translator
@@ -91,6 +91,7 @@ class Arguments:
 
     def _methods(self) -> object:
         names = [self._method(name, self._step_of[name]) for name in self._columns]
+        # In a vector, "parametric" would override the other columns' methods.
         if self._settings.method or isinstance(self._settings.default_method, TableMethod):
             return names
         default = self._settings.default_method.name
@@ -98,8 +99,10 @@ class Arguments:
 
     def _method(self, name: Name, step: Step) -> str:
         method = step.method
-        if isinstance(self._settings.method.get(name, self._settings.default_method), Parametric):
-            return "parametric"  # synthpop's own choice, which also counts unused levels
+        if method == methods.Logreg() and isinstance(column := self._columns[name], LabelColumn):
+            # The same model, but synthpop's logreg refuses gaps and unused levels.
+            is_binary = len(column.levels) == 2 and not column.codec.cells.missing.any()
+            return "logreg" if is_binary else "polyreg"
         if type(method) not in BY_NAME.values() or isinstance(method, _NATIVE_ONLY):
             refuse(f"the method {method.name!r} for {name!r}", "it has no such method")
         if isinstance(method, Keep) or name in self._events:

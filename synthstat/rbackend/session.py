@@ -33,7 +33,7 @@ class _Worker:
         environment = worker_environment()
         self._folder = tempfile.mkdtemp(prefix="synthstat-r-")
         self.process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), self._folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -10,6 +10,7 @@ so a model's `$call`, which can hold the data, never leaves R.
 
 import os
 import pickle
+import shutil
 import sys
 import threading
 import time
@@ -82,7 +83,12 @@ def _leave_with(parent: int) -> None:
     """If the parent is killed, a stalled R must not run on."""
     while os.getppid() == parent:
         time.sleep(0.5)
-    os._exit(1)
+    _leave()
+
+
+def _leave() -> None:
+    shutil.rmtree(sys.argv[1], ignore_errors=True)  # the folder that was made for this process
+    os._exit(0)
 
 
 def main() -> None:
@@ -111,6 +117,7 @@ def main() -> None:
     reply(None)
     while requests.peek(1):
         reply(_from_r(r, run(*(_to_r(r, part) for part in pickle.load(requests)))))
+    _leave()
 
 
 if __name__ == "__main__":

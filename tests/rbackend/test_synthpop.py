@@ -32,6 +32,9 @@ CALLS = {
         "method": methods.Ctree(minbucket=9),
         "visit_sequence": ["vote", "pay", "party", "age", "owns"],
     },
+    "syn(data, c('sample', 'norm', 'polyreg', 'normrank', 'logreg')": {
+        "method": {...: "parametric", "age": "norm"}
+    },
     "syn(data, 'rf', rf.ntree = 3": {"method": methods.Rf(ntree=3)},
     "syn(data, c('', 'norm', 'polyreg', 'cart', 'logreg')": {
         "method": {"owns": "keep", "age": "norm", "party": "polyreg", "vote": "logreg"}
