@@ -13,3 +13,30 @@ def quantile_groups(values: Array, groups: int) -> Array:
     edges = np.quantile(values, np.arange(1, groups) / groups, method="lower")
     edges = np.minimum(edges, distinct[-2])  # a heap at the top is a class of its own
     return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+
+
+def pooled_edges(values: Array, groups: int, special_codes: int) -> Array:
+    """The inner edges of synthpop's classes for a table, which are closed on the left."""
+    distinct = np.unique(values)
+    if len(distinct) <= groups:
+        return distinct[1:]
+    # In R's order of operations: its rounding decides the class of a value that lies on an edge.
+    ordered, shares = np.sort(values), np.append(np.arange(groups) * (1 / groups), 1)
+    position = 1 + (len(values) - 1) * shares
+    low, high = (
+        ordered[np.floor(position).astype(int) - 1],
+        ordered[np.ceil(position).astype(int) - 1],
+    )
+    edges = np.unique(np.where(low == high, low, (1 - position % 1) * low + position % 1 * high))
+    if len(edges) - 1 + special_codes < 3:  # heavy ties have swallowed the quantiles
+        edges = np.linspace(distinct[0], distinct[-1], groups + 1)
+    return edges[1:-1]
+
+
+def nist_edges(values: Array, groups: int) -> Array:
+    """The inner edges of NIST's classes, from the original alone, made closed on the left."""
+    distinct = np.unique(values)
+    if len(distinct) <= groups:
+        return distinct[:-1] / 2 + distinct[1:] / 2
+    tops = np.unique(np.quantile(values, np.arange(1, groups) / groups, method="higher"))
+    return np.nextafter(tops, np.inf)

@@ -1,10 +1,13 @@
 """Cross-classification whose cost follows the rows, not the product of the levels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from synthstat.core.types import Array, Rng
+
+_DENSE_CELLS = 1000
 
 
 class CrossTable:
@@ -46,3 +49,21 @@ class Groups:
 
 def _pair(cell: Array, codes: Array) -> Array:
     return (cell << 32) + codes
+
+
+def joint_cells(
+    columns: Sequence[Sequence[Array]], sizes: Sequence[int]
+) -> tuple[list[Array], int]:
+    """Cross-classify several tables alike: each table's cell by row, and the number of cells.
+
+    `columns[i][t]` holds table t's codes, below `sizes[i]`. Some cells may be empty, but there
+    are never many more cells than rows.
+    """
+    lengths = [len(part) for part in columns[0]]
+    if math.prod(sizes) > _DENSE_CELLS + 2 * sum(lengths):
+        table = CrossTable([np.concatenate(parts) for parts in columns], sum(lengths))
+        return np.split(table.cell, np.cumsum(lengths)[:-1]), len(table.counts)
+    cells = list(columns[0])
+    for parts, size in zip(columns[1:], sizes[1:], strict=True):
+        cells = [cell * size + part for cell, part in zip(cells, parts, strict=True)]
+    return cells, math.prod(sizes)

@@ -1,11 +1,16 @@
 """What every result offers: a table, plain JSON, and a readable form in a terminal or notebook."""
 
-import json
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from synthstat.core.notes import Note, as_lines, warn_once
+
+_MOST_ROWS_SHOWN = 40
 
 
 class Result(ABC):
@@ -16,17 +21,69 @@ class Result(ABC):
     @abstractmethod
     def _headline(self) -> str: ...
 
+    def _shown(self) -> pd.DataFrame:
+        return self.to_frame()
+
+    def _remarks(self) -> list[str]:
+        return []
+
     def to_dict(self) -> dict[str, Any]:
         """The rows of `to_frame()` in plain JSON types."""
-        rows = (
-            self.to_frame()
-            .reset_index()
-            .to_json(orient="records", double_precision=15, default_handler=str)
-        )
-        return {"rows": json.loads(rows)}
+        return {"rows": _plain(self.to_frame())}
 
     def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.to_frame().to_string(max_colwidth=70)}"
+        table = self._shown().to_string(
+            max_colwidth=70, max_rows=_MOST_ROWS_SHOWN, float_format="{:.4g}".format, na_rep="-"
+        )
+        return "\n".join([self._headline(), table, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self._headline())}</p>{self.to_frame().to_html()}"
+        table = self._shown().to_html(float_format="{:.4g}".format, na_rep="-")
+        remarks = "".join(f"<p>{escape(line)}</p>" for line in self._remarks())
+        return f"<p><b>{escape(self._headline())}</b></p>{table}{remarks}"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Measure(Result):
+    """A computed result. Whatever could not be computed is missing, and `notes` says why."""
+
+    _frame: pd.DataFrame
+    notes: tuple[Note, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", tuple(dict.fromkeys(self.notes)))
+        warn_once(self.notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._frame.copy()
+
+    def _reading(self) -> list[str]:
+        """Sentences on how to read the table."""
+        return []
+
+    def _remarks(self) -> list[str]:
+        return [*self._reading(), *(f"Note: {line}" for line in as_lines(self.notes))]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rows of `to_frame()` and every attribute, in plain JSON types."""
+        public = (field.name for field in fields(self) if not field.name.startswith("_"))
+        return super().to_dict() | {name: _plain(getattr(self, name)) for name in public}
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, pd.Series | pd.DataFrame):
+        table = item.reset_index(allow_duplicates=True)
+        return [
+            dict(zip(map(str, table), map(_plain, row), strict=True))
+            for row in table.itertuples(index=False)
+        ]
+    if isinstance(item, Note):
+        return _plain(vars(item))
+    if isinstance(item, dict):
+        return {str(key): _plain(value) for key, value in item.items()}
+    if isinstance(item, list | tuple):
+        return list(map(_plain, item))
+    item = item.item() if isinstance(item, np.generic) else item
+    if isinstance(item, float):
+        return item if np.isfinite(item) else None
+    return item if isinstance(item, str | int | None) else str(item)

@@ -39,13 +39,9 @@ class Estimator(Method):
         return needs_categories(y)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        from sklearn.base import clone
         from sklearn.model_selection import GroupKFold, cross_val_predict
 
-        model, matrix = clone(self.estimator), x.to_numpy()
-        for name, value in model.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                model.set_params(**{name: int(rng.integers(2**31))})
+        model, matrix = seeded_clone(self.estimator, rng), x.to_numpy()
         if y.n_classes:
             return _Classes(model.fit(matrix, y.values))
         # Donors are placed by predictions made without them: a flexible model would otherwise
@@ -55,6 +51,17 @@ class Estimator(Method):
         fitted = cross_val_predict(model, matrix, y.values.astype(float), groups=record, cv=folds)
         model.fit(matrix, y.values.astype(float))
         return Matcher(fitted.ravel(), y.values, lambda new: model.predict(new.to_numpy()).ravel())
+
+
+def seeded_clone(estimator: Any, rng: Rng) -> Any:
+    """An unfitted copy in which every `random_state` that was left open is set."""
+    from sklearn.base import clone
+
+    model = clone(estimator)
+    for name, value in model.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            model.set_params(**{name: int(rng.integers(2**31))})
+    return model
 
 
 @dataclass(frozen=True, repr=False)

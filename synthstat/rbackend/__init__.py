@@ -22,10 +22,9 @@ from synthstat.rbackend.columns import columns_for_r
 from synthstat.rbackend.doctor import versions
 from synthstat.rbackend.objects import data_frame
 from synthstat.rbackend.script import preparation
-from synthstat.rbackend.session import SESSION, Reply
+from synthstat.rbackend.session import OPENING, SESSION, Reply
 
 _LARGEST_SEED = 2**31 - 1
-_OPENING = 'library(synthpop)\nRNGkind("Mersenne-Twister", "Inversion", "Rejection")'
 # Only these parts leave R; the rest of the object may hold original values.
 _RETURNED = """
 list(sets = if (result$m == 1) list(result$syn) else unname(result$syn),
@@ -60,7 +59,7 @@ class Synthpop:
         made_with = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         heading = f"# With the original table in `data`. Run with {made_with}."
         lines = preparation(self._columns, tuple(self._plan.kinds))
-        return "\n".join([heading, _OPENING, *lines, self._call(k, m, seed)]) + "\n"
+        return "\n".join([heading, OPENING, *lines, self._call(k, m, seed)]) + "\n"
 
     def _call(self, k: int, m: int, seed: int) -> str:
         sizes = {"m": m} if m != 1 else {}
@@ -79,7 +78,7 @@ class Synthpop:
         vectors = {c.name: c.to_r(c.codec.cells) for c in self._columns.values()}
         data = data_frame(vectors, self._prepared.table.size)
         self._progress("draw", 0, m)
-        code = "\n".join([_OPENING, self._call(k, m, seed), _RETURNED])
+        code = "\n".join([OPENING, self._call(k, m, seed), _RETURNED])
         reply = SESSION.run(code, {"data": data}, self._timeout)
         self._progress("draw", m, m)
         frames = [self._frame(found, k, seed, i) for i, found in enumerate(reply.value["sets"])]

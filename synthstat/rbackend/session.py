@@ -18,6 +18,7 @@ from synthstat.core.errors import RError
 from synthstat.rbackend.installation import StartFailure, worker_environment
 from synthstat.rbackend.objects import RObject, character, named_list, to_python
 
+OPENING = 'library(synthpop)\nRNGkind("Mersenne-Twister", "Inversion", "Rejection")'
 _STARTING_SECONDS = 120
 
 

@@ -10,15 +10,15 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from synthstat.core.types import Array, Rng
 from synthstat.regression.algebra import cross_product, cross_products
-from synthstat.regression.newton import RIDGE, Family, Solver
+from synthstat.regression.newton import Family, Solver
 
 _MOST_CG_STEPS = 60
 _CG_TOLERANCE = 0.03
 _LARGEST_LOG_MEAN = 41.0  # NumPy draws no larger counts
 
 
-def _solver(hessian: Array) -> Solver:
-    diagonal = RIDGE + 1e-12 * hessian.diagonal()
+def _solver(hessian: Array, ridge: float) -> Solver:
+    diagonal = ridge + 1e-12 * hessian.diagonal()
     return partial(cho_solve, cho_factor(hessian + np.diag(diagonal)))
 
 
@@ -42,7 +42,7 @@ class Binomial(Family):
     def slope(self, parameters: Array) -> tuple[Array, Solver]:
         p = expit(self.x @ parameters)
         hessian = cross_product(self.x, self.weights * p * (1 - p))
-        return self.x.T @ (self.weights * (p - self.y)), _solver(hessian)
+        return self.x.T @ (self.weights * (p - self.y)), _solver(hessian, self.ridge)
 
     def draw(self, parameters: Array, x: csr_array, rng: Rng, trials: Array | int = 1) -> Array:
         return rng.binomial(trials, expit(x @ parameters))
@@ -60,7 +60,7 @@ class Poisson(Family):
     def slope(self, parameters: Array) -> tuple[Array, Solver]:
         mean = np.exp(self.x @ parameters)
         hessian = cross_product(self.x, self.weights * mean)
-        return self.x.T @ (self.weights * (mean - self.y)), _solver(hessian)
+        return self.x.T @ (self.weights * (mean - self.y)), _solver(hessian, self.ridge)
 
     def draw(self, parameters: Array, x: csr_array, rng: Rng) -> Array:
         return rng.poisson(np.exp(np.minimum(x @ parameters, _LARGEST_LOG_MEAN)))
@@ -106,7 +106,7 @@ class Ordinal(Family):
         neighbours = -np.bincount(self.y, self.weights * coupling)[1:-1]
         thresholds = np.diag(by_threshold(bend_low + coupling, bend_high + coupling).sum(axis=0))
         thresholds += np.diag(neighbours, 1) + np.diag(neighbours, -1)
-        return gradient, _solver(np.block([[slopes, mixed], [mixed.T, thresholds]]))
+        return gradient, _solver(np.block([[slopes, mixed], [mixed.T, thresholds]]), self.ridge)
 
     def draw(self, parameters: Array, x: csr_array, rng: Rng) -> Array:
         slopes, thresholds = np.split(parameters, [self.x.shape[1]])
@@ -134,14 +134,14 @@ class Multinomial(Family):
         expected = self.weights[:, None] * p
         excess = expected.copy()
         excess[np.arange(len(p)), self.y] -= self.weights
-        blocks = cross_products(self.x, expected * (1 - p)) + RIDGE * np.eye(self.x.shape[1])
+        blocks = cross_products(self.x, expected * (1 - p)) + self.ridge * np.eye(self.x.shape[1])
         inverses = np.linalg.inv(blocks)
 
         def times_hessian(vector: Array) -> Array:
             change = self._eta(vector, self.x)
             change -= np.einsum("ik,ik->i", p, change)[:, None]
             change *= expected
-            return (self.x.T @ change).ravel() + RIDGE * vector
+            return (self.x.T @ change).ravel() + self.ridge * vector
 
         def class_by_class(vector: Array) -> Array:
             guess = (inverses @ vector.reshape(self.x.shape[1], -1).T[:, :, None])[:, :, 0]

@@ -13,7 +13,6 @@ from synthstat.core.errors import (
     require_between,
     require_columns,
     require_whole,
-    suggestion,
 )
 from synthstat.core.notes import warn_once
 from synthstat.core.parallel import stream
@@ -24,9 +23,9 @@ from synthstat.io.layout import Layout
 from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, prepare
 from synthstat.rbackend import Synthpop
 from synthstat.rules import Rule
+from synthstat.synthesis.release import uses_r
 from synthstat.synthesis.result import Synthesis
 
-_BACKENDS = ("native", "r")
 _SEEDS = 2**31 - 1  # as many as R accepts
 _LATER_SEEDS = 2  # a branch of the random streams that the engine does not use
 
@@ -152,11 +151,10 @@ class Synthesizer:
             minstratumsize=minstratumsize,
             identifiers=identifiers,
         )
-        if backend not in _BACKENDS:
-            raise PlanError(f"There is no backend {backend!r}. {suggestion(backend, _BACKENDS)}")
+        self._in_r = uses_r(backend)
         if timeout is not None:
             require_between(timeout, "timeout", 0.001, 1e9)
-            if backend != "r":
+            if not self._in_r:
                 raise PlanError('`timeout` applies only to backend="r". Leave it out.')
         self._backend, self._timeout = backend, timeout
         self._n_jobs = None if n_jobs in (None, -1) else require_whole(n_jobs, "n_jobs")
@@ -218,7 +216,7 @@ class Synthesizer:
         )
 
     def _prepare(self, data: pd.DataFrame, given: Names = ()) -> Prepared:
-        return prepare(data, self._settings, given=given, native=self._backend == "native")
+        return prepare(data, self._settings, given=given, native=not self._in_r)
 
     def _fit(self, data: pd.DataFrame, prepared: Prepared, seed: int | None) -> Self:
         seed = secrets.randbelow(_SEEDS) if seed is None else require_whole(seed, "seed", least=0)
@@ -227,7 +225,7 @@ class Synthesizer:
         return self
 
     def _runner(self, prepared: Prepared, seed: int) -> Engine | Synthpop:
-        if self._backend == "r":
+        if self._in_r:
             return Synthpop(prepared, self._settings, self._timeout, self._progress)
         return Engine(prepared, seed, self._n_jobs, self._progress)
 
@@ -243,7 +241,7 @@ class Synthesizer:
         """The given columns that models must rest on. Identifiers are merely passed through."""
         if given is None:
             return ()
-        if self._backend == "r":
+        if self._in_r:
             raise PlanError("synthpop cannot honour `given`. Use the native backend.")
         check_frame(given, "`given`")
         require_columns(given.columns, self.plan.kinds, "`given`")

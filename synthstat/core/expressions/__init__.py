@@ -33,10 +33,13 @@ class Expression:
         part.text, part.tree = "a part of an expression", tree
         return part
 
+    def references(self) -> list[str]:
+        return [node.column for node in walk(self.tree) if isinstance(node, Reference)]
+
     def columns(self, names: Iterable[Name]) -> Names:
         """Which of these columns it reads."""
         by_text = {str(name): name for name in names}
-        used = [node.column for node in walk(self.tree) if isinstance(node, Reference)]
+        used = self.references()
         require_columns(used, by_text, f"The expression {self.text!r}")
         return tuple(by_text[text] for text in dict.fromkeys(used))
 

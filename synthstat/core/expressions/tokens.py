@@ -36,12 +36,13 @@ def syntax_error(text: str, position: int, cause: str) -> ExpressionError:
     return ExpressionError(f"Cannot read {text!r} at character {position + 1}: {cause}.")
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str, also: str = "") -> list[Token]:
+    """`also` lists further characters that are symbols."""
     tokens = []
     for match in _TOKEN.finditer(text):
         kind = str(match.lastgroup)
         spelling, position = match[kind], match.start(kind)
-        if kind == "stray":
+        if kind == "stray" and spelling not in also:
             cause = _STRAY.get(spelling, "put text in quotes, and an unusual name in `backquotes`")
             raise syntax_error(text, position, cause)
         if kind == "number" and math.isinf(float(spelling)):

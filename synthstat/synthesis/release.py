@@ -1,0 +1,82 @@
+"""Synthetic data as measures and fits take it: a `Synthesis`, a table, or several tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.errors import DataError, PlanError, as_values, require_columns, suggestion
+from synthstat.core.notes import Note
+from synthstat.core.table import check_frame
+from synthstat.core.types import Array, Name, Names
+from synthstat.core.variables import pool
+from synthstat.plan import Fresh
+from synthstat.synthesis.result import Synthesis
+
+Synthetic: TypeAlias = Synthesis | pd.DataFrame | Iterable[pd.DataFrame]
+
+_BACKENDS = ("native", "r")
+
+
+@dataclass(frozen=True, repr=False)
+class Release:
+    frames: Sequence[pd.DataFrame]
+    n: int | None
+    proper: bool
+    kept: Names
+    cont_na: Mapping[Name, tuple[object, ...]]
+    identifiers: Names = ()
+
+    @classmethod
+    def of(cls, synthetic: Synthetic, cont_na: Mapping[Any, object] | None) -> Self:
+        """`cont_na` replaces that of a `Synthesis`."""
+        frames = (synthetic,) if isinstance(synthetic, pd.DataFrame) else as_values(synthetic)
+        for frame in frames or [None]:
+            check_frame(frame, "A synthetic set")
+        if not isinstance(cont_na, Mapping | None):
+            raise PlanError("`cont_na` must be a dictionary by column.")
+        codes = {name: as_values(values) for name, values in (cont_na or {}).items()}
+        if not isinstance(synthetic, Synthesis):
+            return cls(frames, None, False, (), codes)
+        codes = dict(synthetic.cont_na) if cont_na is None else codes
+        fresh = synthetic.plan._made_by(Fresh) if synthetic.plan else ()
+        return cls(frames, synthetic.n, synthetic.proper, synthetic.kept, codes, fresh)
+
+    @property
+    def k(self) -> float:
+        return float(np.mean([len(frame) for frame in self.frames]))
+
+
+def uses_r(backend: str, weights: Name = None) -> bool:
+    if backend not in _BACKENDS:
+        raise PlanError(f"There is no backend {backend!r}. {suggestion(backend, _BACKENDS)}")
+    if backend == "r" and weights is not None:
+        raise PlanError("synthpop cannot honour `weights`. Use the native backend.")
+    return backend == "r"
+
+
+def weights_of(frames: Sequence[pd.DataFrame], name: Name, notes: list[Note]) -> list[Array | None]:
+    """The first table must have the column. Another without it counts as self-weighting."""
+    if name is None:
+        return [None] * len(frames)
+    if pd.api.types.is_list_like(name) and not isinstance(name, tuple):
+        raise PlanError("`weights` must be the name of a column.")
+    require_columns([name], frames[0].columns, "`weights`")
+    found: list[Array | None] = []
+    for frame in frames:
+        if name not in frame:
+            notes.append(
+                Note(name, "unweighted", "A synthetic set lacks it, so its rows count equally.")
+            )
+            found.append(None)
+            continue
+        variable = pool(name, [frame[name]])
+        values = variable.parts[0]
+        if variable.kind.has_levels or not (values >= 0).all() or not values.any():
+            raise DataError(
+                f"The weights {name!r} must be numbers from 0 up, without gaps. Correct them."
+            )
+        found.append(values)
+    return found
