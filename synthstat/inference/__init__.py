@@ -1,0 +1,152 @@
+"""Fit a model to synthetic data, with intervals that allow for the synthesis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.errors import require_between
+from synthstat.core.notes import Note
+from synthstat.core.result import Measure
+from synthstat.core.types import Name
+from synthstat.inference.combining import Combined, estimate_sets
+from synthstat.inference.in_r import fit_in_r
+from synthstat.inference.model import Model
+from synthstat.synthesis.release import Release, Synthetic, uses_r, weights_of
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Fit(Measure):
+    """Combined estimates, with the attributes of a statsmodels result.
+
+    `rule` is "simple", "proper" or "partial". `nobs` is the mean number of complete rows in a set.
+    """
+
+    formula: str
+    family: str
+    population: bool
+    rule: str
+    m: int
+    nobs: float
+    _covariance: pd.DataFrame
+
+    @property
+    def params(self) -> pd.Series:
+        return self.to_frame()["estimate"]
+
+    @property
+    def bse(self) -> pd.Series:
+        return self.to_frame()["se"]
+
+    @property
+    def tvalues(self) -> pd.Series:
+        return self.to_frame()["z"]
+
+    @property
+    def pvalues(self) -> pd.Series:
+        return self.to_frame()["p"]
+
+    def cov_params(self) -> pd.DataFrame:
+        return self._covariance.copy()
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Lower and upper limits, in the columns 0 and 1."""
+        from scipy import stats
+
+        require_between(alpha, "alpha", 0, 1)
+        margin = self.bse * stats.t.isf(alpha / 2, self._frame["df"])
+        return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+
+    def summary(self, alpha: float = 0.05) -> Any:
+        """A statsmodels summary, to print or to turn into HTML or LaTeX."""
+        from statsmodels.iolib.summary2 import Summary
+
+        limits = self.conf_int(alpha).set_axis([f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"], axis=1)
+        names = {"estimate": "coef", "se": "std err", "z": "z", "p": "P>|z|"}
+        summary = Summary()
+        summary.add_title(self._headline())
+        summary.add_df(self._frame[list(names)].rename(columns=names).join(limits))
+        for line in self._remarks():
+            summary.add_text(line)
+        return summary
+
+    def _headline(self) -> str:
+        return f"{self.formula} ({self.family}), from {self.m} synthetic set(s)"
+
+    def _shown(self) -> pd.DataFrame:
+        return self._frame[["estimate", "se", "z", "p"]]
+
+    def _reading(self) -> list[str]:
+        if self.population:
+            return [f"Inference is to the population, by the rule for {self.rule} synthesis."]
+        return [
+            "The standard errors are those that the original data would give. For intervals that "
+            "cover the truth, use population=True."
+        ]
+
+
+def fit(
+    formula: str,
+    synthetic: Synthetic,
+    *,
+    family: str = "gaussian",
+    population: bool = False,
+    weights: Name = None,
+    cont_na: Mapping[Any, object] | None = None,
+    backend: str = "native",
+) -> Fit:
+    """Fit a model to each synthetic set, and combine the results. It needs no original data.
+
+    Parameters
+    ----------
+    formula
+        As in R: "log(income) ~ sex * age", or "Surv(time, event) ~ age" for a Cox model.
+    synthetic
+        A `Synthesis`, which knows how it was made, or tables; see `Synthesis.from_frames`.
+    family
+        "gaussian", "binomial", "poisson", "multinomial", "ordinal" or "cox".
+    population
+        Infer to the population. Otherwise, estimate what the original data would give.
+    weights
+        The name of a column of survey weights.
+    """
+    from scipy import stats
+
+    release, notes = Release.of(synthetic, cont_na), list[Note]()
+    in_r = uses_r(backend, weights)
+    row_weights = weights_of(release.frames, weights, notes)
+    model = Model(formula, family, release.frames, release.cont_na, row_weights, weights)
+    n = release.n or round(release.k)
+    if release.n is None:
+        message = (
+            "The original is taken to have as many rows, and the synthesis to be simple. "
+            "Otherwise, describe the files with `Synthesis.from_frames`."
+        )
+        notes.append(Note(None, "size_assumed", message))
+    answer = fit_in_r(model, release, n, population, notes) if in_r else None
+    fits = answer.fits if answer else estimate_sets(model, model.samples, notes)
+    combined = Combined(model, release, n, fits, notes)
+    covariance, freedom = combined.variance(combined.expected_original, population)
+    if population and combined.has_kept and not combined.is_partial:
+        message = (
+            "Columns are kept, but one set cannot show how much that helps, so intervals are wide."
+        )
+        notes.append(Note(None, "one_partial_set", message))
+    index = pd.Index(combined.names, name="coefficient")
+    errors = answer.errors if answer else np.sqrt(covariance.diagonal())
+    frame = pd.DataFrame({"estimate": combined.params, "se": errors}, index)
+    frame["z"] = frame["estimate"] / frame["se"]
+    frame["p"], frame["df"] = 2 * stats.t.sf(frame["z"].abs(), freedom), freedom
+    return Fit(
+        _frame=frame,
+        notes=(*model.notes, *notes),
+        formula=formula,
+        family=family,
+        population=bool(population),
+        rule=combined.rule,
+        m=len(fits),
+        nobs=float(np.mean([len(sample.x) for sample in model.samples])),
+        _covariance=pd.DataFrame(covariance, index, index),
+    )

@@ -1,0 +1,201 @@
+"""Fit a model to one sample with statsmodels. Survey weights give sandwich variances."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from synthstat.core.errors import DataError
+from synthstat.core.notes import Note
+from synthstat.core.types import Array
+from synthstat.inference.model import Model, Sample, estimable
+
+_MOST_STEPS = 100
+_SEPARATED = 1e4  # a variance of log odds, for a predictor of unit size
+
+
+class Estimate(NamedTuple):
+    """NaN for a coefficient that the sample cannot determine."""
+
+    params: Array
+    covariance: Array
+
+
+class _Solution(NamedTuple):
+    params: Array
+    covariance: Array
+    scores: Callable[[Array], Array]  # of the log likelihood, by row
+    converged: bool = True
+
+
+def coefficient_names(model: Model) -> list[str]:
+    if model.family == "multinomial":
+        return [f"{level}:{label}" for level in model.classes[1:] for label in model.labels]
+    cuts = [f"{low}|{high}" for low, high in zip(model.classes, model.classes[1:], strict=False)]
+    return model.labels[model.family in ("ordinal", "cox") :] + cuts
+
+
+def _by_coefficient(model: Model, by_column: Array, for_cuts: object) -> Array:
+    if model.family == "multinomial":
+        return np.tile(by_column, len(model.classes) - 1)
+    cuts = np.full(max(len(model.classes) - 1, 0), for_cuts, by_column.dtype)
+    return np.append(by_column[model.family in ("ordinal", "cox") :], cuts)
+
+
+def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Estimate:
+    """`which` names the table in messages."""
+    kept, unique = estimable(sample.x)
+    if len(sample.x) <= kept.sum():
+        raise DataError(
+            f"{which} has too few complete rows for {model.formula.text!r}. Drop some terms."
+        )
+    is_one_sided = model.family == "binomial" and not np.ptp(sample.y)
+    if is_one_sided or (model.classes and len(np.unique(sample.y)) < len(model.classes)):
+        raise DataError(
+            f"{which} lacks a value of the response in {model.formula.text!r}. Merge rare values."
+        )
+    size = np.sqrt((sample.x**2).mean(axis=0))  # optimisers need columns of like size
+    scaled = replace(sample, x=sample.x[:, kept] / size[kept])
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            solution = _SOLVERS[model.family](scaled)
+            if sample.weights is not None:
+                solution = _weighted(solution, sample.weights)
+        except (np.linalg.LinAlgError, ValueError):
+            solution = None
+    if solution is None or not np.isfinite(solution.covariance).all():
+        raise DataError(
+            f"{which} gives no fit of {model.formula.text!r}; a predictor may decide the outcome. "
+            "Merge rare levels, or drop a term."
+        )
+    params, covariance = solution.params, solution.covariance
+    if model.family == "ordinal":
+        params, covariance = _with_thresholds(params, covariance, len(model.classes) - 1)
+    if not solution.converged or (
+        model.family != "gaussian" and covariance.diagonal().max() > _SEPARATED
+    ):
+        message = (
+            f"{which} gives a fit that is separated or did not converge; distrust its large terms."
+        )
+        notes.append(Note(None, "unstable_fit", message))
+    fitted, known = _by_coefficient(model, kept, True), _by_coefficient(model, unique, unique[0])
+    divisor = _by_coefficient(model, size, 1)[fitted]
+    result = Estimate(np.full(len(fitted), np.nan), np.full((len(fitted), len(fitted)), np.nan))
+    result.params[fitted] = params / divisor
+    result.covariance[np.ix_(fitted, fitted)] = covariance / np.outer(divisor, divisor)
+    result.params[~known] = result.covariance[~known] = result.covariance[:, ~known] = np.nan
+    return result
+
+
+def _glm(family: str) -> Callable[[Sample], _Solution]:
+    def solve(sample: Sample) -> _Solution:
+        from statsmodels.genmod import families
+        from statsmodels.genmod.generalized_linear_model import GLM
+
+        model = GLM(sample.y, sample.x, getattr(families, family)(), offset=sample.offset)
+        fit = model.fit(tol=1e-10)
+        return _Solution(
+            fit.params, fit.cov_params(), lambda at: model.score_obs(at, scale=1), fit.converged
+        )
+
+    return solve
+
+
+def _gaussian(sample: Sample) -> _Solution:
+    from statsmodels.regression.linear_model import OLS
+
+    y = sample.y if sample.offset is None else sample.y - sample.offset
+    fit = OLS(y, sample.x).fit()
+    return _Solution(
+        fit.params, fit.cov_params(), lambda at: sample.x * (y - sample.x @ at)[:, None]
+    )
+
+
+def _multinomial(sample: Sample) -> _Solution:
+    from statsmodels.discrete.discrete_model import MNLogit
+
+    model = MNLogit(sample.y, sample.x)
+    fit = model.fit(disp=False, maxiter=_MOST_STEPS // 4)
+    return _Solution(
+        fit.params.ravel("F"), fit.cov_params(), model.score_obs, fit.mle_retvals["converged"]
+    )
+
+
+def _ordinal(sample: Sample) -> _Solution:
+    from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+    model = OrderedModel(
+        sample.y, sample.x[:, 1:] if sample.x.shape[1] > 1 else None, distr="logit"
+    )
+    fit = model.fit(method="bfgs", disp=False, maxiter=20 * _MOST_STEPS, gtol=1e-7)
+    converged = np.abs(fit.mle_retvals["gopt"]).max() < 1e-5
+    return _Solution(fit.params, fit.cov_params(), model.score_obs, converged)
+
+
+def _with_thresholds(params: Array, covariance: Array, cuts: int) -> tuple[Array, Array]:
+    """statsmodels gives the first threshold, and then the logarithms of the gaps."""
+    steps = np.append(params[-cuts], np.exp(params[len(params) - cuts + 1 :]))
+    jacobian = np.eye(len(params))
+    jacobian[-cuts:, -cuts:] = np.tril(np.tile(np.append(1, steps[1:]), (cuts, 1)))
+    return np.append(params[:-cuts], steps.cumsum()), jacobian @ covariance @ jacobian.T
+
+
+def _cox(sample: Sample) -> _Solution:
+    from statsmodels.duration.hazard_regression import PHReg
+
+    (time, event), x = sample.y.T, sample.x[:, 1:] - sample.x[:, 1:].mean(axis=0)
+    fit = PHReg(time, x, event, ties="efron").fit()
+    weights = np.ones(len(x)) if sample.weights is None else sample.weights
+    rank = np.unique(time, return_inverse=True)[1]
+
+    def at_risk(values: Array) -> Array:
+        return np.bincount(rank, values)[::-1].cumsum()[::-1]
+
+    def scores(at: Array) -> Array:
+        """Score residuals with weighted risk sets, and Breslow's ties (Binder 1992)."""
+        risk = np.exp(x @ at)
+        total = at_risk(weights * risk)
+        mean = np.column_stack([at_risk(weights * risk * column) / total for column in x.T])
+        hazard = np.bincount(rank, weights * event) / total
+        expected = x * hazard.cumsum()[rank, None] - (hazard[:, None] * mean).cumsum(axis=0)[rank]
+        return event[:, None] * (x - mean[rank]) - risk[:, None] * expected
+
+    return _Solution(fit.params, fit.cov_params(), scores)
+
+
+def _weighted(start: _Solution, weights: Array) -> _Solution:
+    """Solve the weighted score equations by Newton's method, from the unweighted fit."""
+    params, spread = start.params, np.sqrt(start.covariance.diagonal())
+
+    def total(at: Array) -> Array:
+        return weights @ start.scores(at)
+
+    for _ in range(_MOST_STEPS):
+        nudges = np.diag(spread / 100)
+        slope = np.column_stack([total(params + h) - total(params - h) for h in nudges]) / (
+            spread / 50
+        )
+        step, gap = np.linalg.solve(slope, total(params)), np.linalg.norm(total(params) * spread)
+        if converged := bool((np.abs(step) < 1e-5 * spread).all()):
+            break
+        while (
+            not np.linalg.norm(total(params - step) * spread) < gap
+            and (np.abs(step) > 1e-9 * spread).any()
+        ):
+            step /= 2
+        params = params - step
+    influence = np.linalg.solve(slope, (weights[:, None] * start.scores(params)).T)
+    covariance = influence @ influence.T * len(weights) / (len(weights) - 1)
+    return _Solution(params, covariance, start.scores, converged)
+
+
+_SOLVERS: dict[str, Callable[[Sample], _Solution]] = {
+    "gaussian": _gaussian,
+    "binomial": _glm("Binomial"),
+    "poisson": _glm("Poisson"),
+    "multinomial": _multinomial,
+    "ordinal": _ordinal,
+    "cox": _cox,
+}
