@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from synthstat.core.errors import SynthstatError, SynthstatWarning
 
 if TYPE_CHECKING:
-    from synthstat import datasets, methods, rules
+    from synthstat import datasets, methods, rules, utility
+    from synthstat.inference import fit
     from synthstat.io import read, write
     from synthstat.synthesis import Synthesis, Synthesizer, synthesize
 
@@ -20,10 +21,12 @@ __all__ = [
     "SynthstatError",
     "SynthstatWarning",
     "datasets",
+    "fit",
     "methods",
     "read",
     "rules",
     "synthesize",
+    "utility",
     "write",
 ]
 
@@ -31,6 +34,7 @@ _HOMES = {
     "Synthesis": "synthesis",
     "Synthesizer": "synthesis",
     "synthesize": "synthesis",
+    "fit": "inference",
     "read": "io",
     "write": "io",
 }

@@ -1,0 +1,158 @@
+"""An original and its synthetic sets, column by column. Table 0 is the original."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.binning import nist_edges, pooled_edges
+from synthstat.core.crosstab import joint_cells
+from synthstat.core.errors import DataError, as_names, require_columns, require_whole
+from synthstat.core.notes import Note, as_lines
+from synthstat.core.table import check_frame
+from synthstat.core.types import Array, Name
+from synthstat.core.variables import Classes, Variable, pool
+from synthstat.synthesis.release import Release, Synthetic, weights_of
+
+Columns = Iterable[Name] | None
+Codes = Mapping[Any, object] | None
+
+_NEARLY_UNIQUE = 0.9
+_MANY_LEVELS = 20
+_MOST_FEATURES = 50  # of one column
+
+
+class Comparison:
+    def __init__(
+        self, original: pd.DataFrame, synthetic: Synthetic, cont_na: Codes, weights: Name = None
+    ):
+        check_frame(original, "The original")
+        self.release, self.notes = Release.of(synthetic, cont_na), list[Note]()
+        require_columns(cont_na or (), original.columns, "`cont_na`")
+        self.frames = [original, *self.release.frames]
+        self.weights, self._weights_name = weights_of(self.frames, weights, self.notes), weights
+
+    @property
+    def sets(self) -> pd.RangeIndex:
+        """The numbers of the synthetic tables."""
+        return pd.RangeIndex(1, len(self.frames), name="set")
+
+    def variable(self, name: Name, option: str = "`columns`") -> Variable:
+        require_columns([name], self.frames[0].columns, option)
+        if not all(name in frame for frame in self.frames):
+            raise DataError(f"The column {name!r} is not in the synthetic data.")
+        variable = pool(
+            name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
+        )
+        if variable.kind.has_levels:
+            real, drawn = (~np.isnan(variable.parts[table]) for table in (0, 1))
+            highest = np.max(variable.parts[0], where=real, initial=-1)
+            if real.any() and drawn.any() and variable.parts[1][drawn].min() > highest:
+                message = "It has no label in common with the original. Was it recoded?"
+                self.notes.append(Note(name, "no_common_label", message))
+        return variable
+
+    def variables(
+        self, columns: Columns, *, without: Sequence[Name] = (), least: int = 1
+    ) -> list[Variable]:
+        """Those that can be scored. The others are named in the notes."""
+        if columns is None:
+            names = [name for name in self.frames[0] if name != self._weights_name or name is None]
+        else:
+            names = list(as_names(columns, "columns"))
+            require_columns(names, self.frames[0].columns, "`columns`")
+        found = []
+        for name in (name for name in names if name not in without):
+            try:
+                if columns is None and self._is_identifier(name):
+                    raise DataError("It is an identifier; name it in `columns` to score it.")
+                found.append(self.variable(name))
+            except DataError as error:
+                cause = str(error).replace(f"The column {name!r}", "It")
+                self.notes.append(Note(name, "not_scored", f"Not scored. {cause}"))
+        if len(found) < least:
+            causes = " ".join(as_lines(self.notes))
+            raise DataError(
+                f"This measure needs {least} column(s) that both tables have. {causes}".strip()
+            )
+        return found
+
+    def _is_identifier(self, name: Name) -> bool:
+        column = self.frames[0][name]
+        if name in self.release.identifiers:
+            return True
+        if column.dtype.kind != "O" or pd.api.types.infer_dtype(column) not in (
+            "string",
+            "categorical",
+        ):
+            return False
+        return bool(column.nunique() >= max(_MANY_LEVELS, _NEARLY_UNIQUE * column.count()))
+
+    def note_kept(self, variables: Sequence[Variable], message: str) -> None:
+        self.notes += [
+            Note(v.name, "kept", message) for v in variables if v.name in self.release.kept
+        ]
+
+    def counts(self, columns: Sequence[Classes]) -> Array:
+        """A row for each table, and a column for each cell that some table fills."""
+        cells, size = cross(columns)
+        counts = np.array(
+            [np.bincount(c, w, size) for c, w in zip(cells, self.weights, strict=True)], float
+        )
+        return counts[:, counts.any(axis=0)]
+
+
+def cross(columns: Sequence[Classes]) -> tuple[list[Array], int]:
+    return joint_cells(
+        [column.codes for column in columns], [len(column.labels) for column in columns]
+    )
+
+
+def pooled_classes(variable: Variable, ngroups: int) -> Classes:
+    """Numbers grouped as synthpop does, by the quantiles of all the tables together."""
+    require_whole(ngroups, "ngroups", least=2)
+    if variable.kind.has_levels:
+        return variable.classes()
+    return variable.classes(pooled_edges(variable.present(), ngroups, len(variable.cont_na)))
+
+
+def original_classes(variable: Variable, ngroups: int) -> Classes:
+    """Numbers grouped as NIST does, by the quantiles of the original."""
+    require_whole(ngroups, "ngroups", least=2)
+    if variable.kind.has_levels:
+        return variable.classes()
+    return variable.classes(nist_edges(variable.present(slice(1)), ngroups))
+
+
+def feature_matrices(variables: Sequence[Variable]) -> tuple[list[Array], pd.DataFrame]:
+    """Dense matrices of z-scores and indicators, and each feature's `label` and `is_number`.
+
+    Indicators are scaled so that differing in a category weighs as much as one standard deviation.
+    A column's rarest levels share one.
+    """
+    blocks, described = [], list[tuple[str, bool]]()
+    for variable in variables:
+        labels = variable.classes().labels
+        counts = np.bincount(
+            np.concatenate([place for place, _ in variable.features]), minlength=len(labels)
+        )
+        used = np.sort(
+            np.argsort(-counts, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(counts))]
+        )
+        column = np.full(len(labels), len(used))
+        column[used] = np.arange(len(used))
+        is_number = [not variable.kind.has_levels and place == 0 for place in used]
+        names = [
+            str(variable.name) + f": {labels[p]}" * (not n)
+            for p, n in zip(used, is_number, strict=True)
+        ]
+        if np.count_nonzero(counts) > len(used):
+            names, is_number = [*names, f"{variable.name}: other"], [*is_number, False]
+        scales = np.diag(np.where(is_number, 1, 0.5**0.5))
+        blocks.append(
+            [scales[column[place]] * value[:, None] for place, value in variable.features]
+        )
+        described += zip(names, is_number, strict=True)
+    matrices = [np.hstack(parts) for parts in zip(*blocks, strict=True)]
+    return matrices, pd.DataFrame(described, columns=["label", "is_number"])

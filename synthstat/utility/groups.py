@@ -1,0 +1,236 @@
+"""Utility within subgroups, and why some are served worse (Sen, Task et al. 2023)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.crosstab import CrossTable
+from synthstat.core.errors import DataError, PlanError, as_names, listing, require_whole
+from synthstat.core.notes import Note
+from synthstat.core.parallel import stream
+from synthstat.core.result import Measure
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.core.variables import Classes
+from synthstat.inference.model import Model
+from synthstat.synthesis.release import Synthetic
+from synthstat.utility.comparison import Codes, Columns, Comparison, cross, original_classes
+from synthstat.utility.marginals import some_marginals
+from synthstat.utility.overlap import compare_fits
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_GROUPS = 500
+_MOST_MARGINALS = 200
+_MOST_SHOWN = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Subgroups(Measure):
+    """`to_frame()` has a row for each group of the original.
+
+    `by_column` has the dispersal ratio and uncertainty coefficient as each column is added to
+    those before it. With a formula, `coefficients` compares each group's regression.
+    """
+
+    by: Names
+    by_column: pd.DataFrame
+    coefficients: pd.DataFrame | None
+
+    def _headline(self) -> str:
+        return f"Utility within the groups of {listing(self.by)}"
+
+    def _reading(self) -> list[str]:
+        return [
+            "`score` is the two-way k-marginal score, and `resampled` that of a bootstrap sample.",
+            "High `dispersal` and low `uncertainty` mean small cells, hard to synthesise.",
+        ]
+
+    def plot(self) -> "Figure":
+        """Each group's score beside its yardstick; of many, those that fall furthest short."""
+        from synthstat.core import plots
+
+        shown = self._frame.iloc[
+            np.argsort((self._frame["score"] - self._frame["resampled"]).to_numpy())[:_MOST_SHOWN]
+        ]
+        picture, axes = plots.figure(8, 2 + 0.42 * len(shown))
+        rows = np.arange(len(shown))
+        axes.hlines(rows, shown["score"], shown["resampled"], color="0.7", zorder=1)
+        axes.scatter(
+            shown["resampled"],
+            rows,
+            color=plots.COLOURS["original"],
+            label="bootstrap of the original",
+        )
+        axes.scatter(
+            shown["score"], rows, color=plots.COLOURS["synthetic"], marker="s", label="synthetic"
+        )
+        axes.set_yticks(rows, plots.wrapped(shown.index, 36))
+        axes.set(
+            xlabel="k-marginal score (1000 is identical)",
+            ylim=(len(shown) - 0.4, -0.6),
+            title=plots.wrapped([self.by], 50)[0],
+        )
+        picture.legend(loc="outside lower center", ncols=2)
+        return picture
+
+
+def subgroups(
+    original: pd.DataFrame,
+    synthetic: Synthetic,
+    by: Name | Iterable[Name],
+    *,
+    columns: Columns = None,
+    formula: str | None = None,
+    family: str = "gaussian",
+    ngroups: int = 5,
+    cont_na: Codes = None,
+    seed: int = 0,
+) -> Subgroups:
+    """Score each combination of the columns `by` on its own, and fit any `formula` within it."""
+    comparison, rng = (
+        Comparison(original, synthetic, cont_na),
+        stream(require_whole(seed, "seed", 0)),
+    )
+    names = as_names(by, "by")
+    grouping = [original_classes(comparison.variable(name, "`by`"), ngroups) for name in names]
+    if not grouping:
+        raise PlanError("`by` must name at least one column.")
+    variables = comparison.variables(columns, without=names)
+    classes = [original_classes(variable, ngroups) for variable in variables]
+    marginals = some_marginals(
+        len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
+    )
+    members = _members(grouping)
+    if formula is not None:  # a fault in the formula itself is an error, not a note on each group
+        Model(formula, family, comparison.frames, comparison.release.cont_na, comparison.weights)
+    rows, dispersals, fits = {}, {}, {}
+    for label, parts in members.items():
+        within = [
+            Classes([c[r] for c, r in zip(column.codes, parts, strict=True)], column.labels)
+            for column in classes
+        ]
+        shares = [
+            100 * len(part) / len(frame)
+            for part, frame in zip(parts, comparison.frames, strict=True)
+        ]
+        steps = dispersals[label] = _dispersal(within).set_axis(
+            [variable.name for variable in variables]
+        )
+        later = steps.iloc[1:] if len(steps) > 1 else steps
+        figures = [
+            *_scores(within, marginals, rng),
+            np.exp(np.log(later["dispersal"]).mean()),
+            later["uncertainty"].mean(),
+        ]
+        rows[label] = [len(parts[0]), shares[0], np.mean(shares[1:]), *figures]
+        if not all(map(len, parts)):
+            comparison.notes.append(
+                Note(None, "group_lost", f"A synthetic set has no row of {label!r}, and scores 0.")
+            )
+        if (
+            formula is not None
+            and (fit := _regression(comparison, parts, formula, family, label)) is not None
+        ):
+            fits[label] = fit
+    headings = [
+        "rows",
+        "percent",
+        "synthetic_percent",
+        "score",
+        "resampled",
+        "dispersal",
+        "uncertainty",
+    ]
+    frame = pd.DataFrame.from_dict(rows, "index", columns=headings).rename_axis("group")
+    if formula is not None:
+        frame["overlap"] = pd.Series(
+            {label: fit["overlap"].mean() for label, fit in fits.items()}, dtype=float
+        )
+    return Subgroups(
+        _frame=frame,
+        notes=tuple(comparison.notes),
+        by=names,
+        by_column=pd.concat(dispersals, names=["group", "column"]),
+        coefficients=pd.concat(fits, names=["group"]) if fits else None,
+    )
+
+
+def _members(grouping: Sequence[Classes]) -> dict[str, list[Array]]:
+    """For each group of the original, its rows in every table."""
+    cells = cross(grouping)[0]
+    found, examples = np.unique(cells[0], return_index=True)
+    if len(found) > _MOST_GROUPS:
+        raise PlanError(
+            f"`by` makes {len(found)} groups, and at most {_MOST_GROUPS} are scored. Merge some."
+        )
+    members: dict[str, list[Array]] = {}
+    for cell, row in zip(found, examples, strict=True):
+        label = ", ".join(column.labels[column.codes[0][row]] for column in grouping)
+        members[label + "'" * (label in members)] = [np.flatnonzero(part == cell) for part in cells]
+    return members
+
+
+def _scores(
+    columns: Sequence[Classes], marginals: Sequence[tuple[int, ...]], rng: Rng
+) -> tuple[float, float]:
+    """Of the synthetic sets, and of bootstrap samples of the size that they should have."""
+    sizes = [len(part) for part in columns[0].codes]
+    resamples = [rng.integers(sizes[0], size=size or sizes[0]) for size in sizes[1:]]
+    distances = []
+    for positions in marginals:
+        (real, *drawn), size = cross([columns[i] for i in positions])
+        others, shares = (
+            [*drawn, *(real[rows] for rows in resamples)],
+            np.bincount(real, minlength=size) / len(real),
+        )
+        distances.append(
+            [
+                np.abs(np.bincount(o, minlength=size) / len(o) - shares).sum() if len(o) else 2
+                for o in others
+            ]
+        )
+    synthetic, resampled = 1000 - 500 * np.mean(distances, axis=0).reshape(2, -1).mean(axis=1)
+    return synthetic, resampled
+
+
+def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
+    """In the original: the growth in filled cells, and the share of entropy explained."""
+
+    def entropy(counts: Array) -> float:
+        shares = counts[counts > 0] / counts.sum()
+        return float(-shares @ np.log(shares))
+
+    size, steps = len(columns[0].codes[0]), []
+    before = CrossTable([], size)
+    for codes in (column.codes[0] for column in columns):
+        after, own = CrossTable([before.cell, codes], size), entropy(np.bincount(codes))
+        unexplained = entropy(after.counts) - entropy(before.counts)
+        steps.append(
+            [
+                len(after.counts) / len(before.counts),
+                np.clip(1 - unexplained / own, 0, 1) if own else 1,
+            ]
+        )
+        before = after
+    return pd.DataFrame(steps, columns=["dispersal", "uncertainty"])
+
+
+def _regression(
+    comparison: Comparison, parts: Sequence[Array], formula: str, family: str, label: str
+) -> pd.DataFrame | None:
+    frames, notes = (
+        [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)],
+        list[Note](),
+    )
+    try:
+        model = Model(formula, family, frames, comparison.release.cont_na, comparison.weights)
+        release = replace(comparison.release, frames=frames[1:], kept=())
+        found = compare_fits(model, release, len(frames[0]), False, 0.95, notes)[0]
+    except (DataError, PlanError) as error:
+        notes, found = [Note(None, "not_scored", f"No regression. {error}")], None
+    comparison.notes += [replace(note, message=f"In {label!r}: {note.message}") for note in notes]
+    return found

@@ -1,0 +1,176 @@
+"""NIST's k-marginal score."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.errors import require_whole
+from synthstat.core.notes import Note
+from synthstat.core.parallel import stream
+from synthstat.core.result import Measure
+from synthstat.core.types import Array, Name, Rng
+from synthstat.core.variables import Classes
+from synthstat.synthesis.release import Synthetic
+from synthstat.utility.comparison import Codes, Columns, Comparison, cross, original_classes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PERCENTS = (1, 2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90)
+_MOST_BARS = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class KMarginal(Measure):
+    """`to_frame()` has each set's `score`, and the percentage of the original that scores as well.
+
+    `groups` has the score of each group of `by`, and `subsamples` that of each size of subsample.
+    """
+
+    ways: int
+    by: Name
+    marginals: int
+    groups: pd.Series | None
+    subsamples: pd.Series
+
+    def _headline(self) -> str:
+        within = f", each also by {self.by!r}" * (self.by is not None)
+        return f"k-marginal score over {self.marginals} marginals of {self.ways} column(s){within}"
+
+    def _reading(self) -> list[str]:
+        return [
+            "1000 is identical and 0 disjoint. A random subsample of the original with "
+            "`equivalent_subsample` percent of its rows scores as well."
+        ]
+
+    def plot(self) -> "Figure":
+        """The scores of the worst groups, or else the score among those of subsamples."""
+        from synthstat.core import plots
+
+        if self.groups is not None:
+            worst = self.groups.nsmallest(_MOST_BARS)
+            title = f"Lowest scores by {plots.wrapped([self.by], 50)[0]}"
+            return plots.bars(worst, "k-marginal score (1000 is identical)", title)[0]
+        picture, axes = plots.figure(6.5, 4)
+        axes.plot(
+            self.subsamples,
+            "o-",
+            color=plots.COLOURS["original"],
+            label="subsample of the original",
+        )
+        axes.axhline(
+            self._frame["score"].mean(), color=plots.COLOURS["synthetic"], label="synthetic"
+        )
+        axes.set(
+            xlabel="Percent of rows in the subsample", ylabel="k-marginal score (1000 is identical)"
+        )
+        axes.legend()
+        return picture
+
+
+def k_marginal(
+    original: pd.DataFrame,
+    synthetic: Synthetic,
+    *,
+    ways: int = 2,
+    by: Name = None,
+    columns: Columns = None,
+    ngroups: int = 20,
+    max_marginals: int = 500,
+    cont_na: Codes = None,
+    weights: Name = None,
+    seed: int = 0,
+) -> KMarginal:
+    """1000 less 500 times the mean absolute difference between the tables of `ways` columns.
+
+    The column `by` is added to every table, and each of its groups is scored too. Beyond
+    `max_marginals`, a random sample of the tables is used.
+    """
+    comparison, rng = (
+        Comparison(original, synthetic, cont_na, weights),
+        stream(require_whole(seed, "seed", 0)),
+    )
+    grouping = [] if by is None else [original_classes(comparison.variable(by, "`by`"), ngroups)]
+    variables = comparison.variables(
+        columns, without=[by] * len(grouping), least=require_whole(ways, "ways")
+    )
+    classes = [original_classes(variable, ngroups) for variable in variables]
+    chosen = some_marginals(len(classes), ways, max_marginals, rng, comparison.notes)
+    scorer = _Scorer(comparison, grouping, rng)
+    for positions in chosen:
+        scorer.add([*grouping, *(classes[i] for i in positions)])
+    scores = 1000 - 500 * scorer.distances / len(chosen)
+    index = pd.Index(_PERCENTS, name="percent")
+    subsamples = pd.Series(
+        np.maximum.accumulate(scores[len(comparison.sets) :]), index, name="score"
+    )
+    frame = pd.DataFrame({"score": scores[: len(comparison.sets)]}, comparison.sets)
+    frame["equivalent_subsample"] = np.interp(
+        frame["score"], [0, *subsamples, 1000], [0, *_PERCENTS, 100]
+    )
+    groups = None
+    if grouping:
+        labels = pd.Index(grouping[0].labels, name="group")
+        groups = pd.Series(
+            1000 * (1 - scorer.by_group / len(chosen)), labels, name="score"
+        ).dropna()
+    return KMarginal(
+        _frame=frame,
+        notes=tuple(comparison.notes),
+        ways=ways,
+        by=by,
+        marginals=len(chosen),
+        groups=groups,
+        subsamples=subsamples,
+    )
+
+
+def some_marginals(
+    columns: int, ways: int, most: int, rng: Rng, notes: list[Note]
+) -> list[tuple[int, ...]]:
+    total = math.comb(columns, ways)
+    if total <= require_whole(most, "max_marginals"):
+        return list(combinations(range(columns), ways))
+    notes.append(Note(None, "sampled", f"A random {most} of the {total:,} marginals were scored."))
+    chosen: set[tuple[int, ...]] = set()
+    while len(chosen) < most:
+        chosen.add(tuple(sorted(rng.choice(columns, ways, replace=False).tolist())))
+    return sorted(chosen)
+
+
+class _Scorer:
+    """Sums distances from the original: of each set, then of each subsample; and by group."""
+
+    def __init__(self, comparison: Comparison, grouping: Sequence[Classes], rng: Rng) -> None:
+        self._weights, self._grouping = comparison.weights, grouping
+        n = len(comparison.frames[0])
+        # Each subsample holds the smaller ones, so one pass over the rows counts them all.
+        sizes = np.maximum(np.array(_PERCENTS) * n // 100, 1)
+        self._slice = np.searchsorted(sizes, rng.permutation(n), side="right")
+        self.distances = np.zeros(len(comparison.sets) + len(_PERCENTS))
+        self.by_group: Array = np.zeros(len(grouping[0].labels) if grouping else 0)
+
+    def add(self, columns: Sequence[Classes]) -> None:
+        (real, *drawn), size = cross(columns)
+        slices = np.bincount(
+            self._slice * size + real, self._weights[0], size * (len(_PERCENTS) + 1)
+        )
+        *subsamples, whole = slices.reshape(-1, size).cumsum(axis=0)
+        sets = [
+            np.bincount(cells, w, size) for cells, w in zip(drawn, self._weights[1:], strict=True)
+        ]
+        counts, shares = np.array([*sets, *subsamples]), whole / whole.sum()
+        gaps = np.abs(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300) - shares)
+        self.distances += gaps.sum(axis=1)
+        for grouping in self._grouping:
+            group = np.zeros(size, np.int64)
+            for cells, codes in zip((real, *drawn), grouping.codes, strict=True):
+                group[cells] = codes
+            share = np.bincount(group, shares, len(self.by_group))
+            parts = np.array([np.bincount(group, gap, len(share)) for gap in gaps[: len(sets)]])
+            self.by_group += np.minimum(1, parts / np.where(share > 0, share, np.nan)).mean(axis=0)
