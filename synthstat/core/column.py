@@ -34,6 +34,7 @@ class Column:
         self._off_scale = self._special_values(cont_na, "cont_na")
         spikes = np.setdiff1d(self._special_values(semicont, "semicont"), self._off_scale)
         self.specials = np.concatenate([self._off_scale, spikes])
+        self.has_spikes = bool(len(spikes))
         self.first_on_scale = 1 + len(self._off_scale)
         self._on_scale = original.values[self.is_on_scale(original)]
         if isinstance(codec, Labels):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
+from importlib import import_module
 from typing import TypeVar
 
 import numpy as np
@@ -38,12 +39,13 @@ def parallel_map(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def single_threaded_algebra() -> AbstractContextManager[object]:
-    """Stop BLAS from starting threads of its own, which would fight ours for the cores."""
-    import scipy.linalg  # noqa: F401 - only libraries that are loaded can be limited
+def single_threaded(*modules: str) -> AbstractContextManager[object]:
+    """Stop the BLAS and OpenMP of these modules from starting threads, which stall when busy."""
     from threadpoolctl import threadpool_limits
 
-    return threadpool_limits(1, "blas")
+    for module in modules:
+        import_module(module)  # only libraries that are loaded can be limited
+    return threadpool_limits(1)
 
 
 def _usable_cores() -> int:

@@ -7,8 +7,9 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 COLOURS = {"original": "#0072B2", "synthetic": "#E69F00"}  # from Okabe and Ito's palette
 _MOST_ANNOTATED = 14
@@ -70,5 +71,6 @@ def heat_map(pairs: pd.Series, label: str, title: str, colours: str, scale: Norm
         axes.text(
             column, row, text, ha="center", va="center", size=8, color="w" if is_dark else "k"
         )
-    picture.colorbar(image, label=label, shrink=0.7, format="%g")
+    ticks = LogLocator(subs=(1, 3)) if isinstance(scale, LogNorm) else None
+    picture.colorbar(image, label=label, shrink=0.7, format="%g", ticks=ticks).minorticks_off()
     return picture

@@ -21,6 +21,7 @@ class Table:
         self.position = {column.name: i for i, column in enumerate(columns)}
         self.size = size
         self.cells = {column.name: column.blank(size) for column in columns}
+        self.altered: dict[Name, Array] = {}  # where rules or formulas changed the original
         self.codes = np.zeros((len(columns), size), np.uint32)
         self.n_codes = np.array([column.n_codes for column in columns], np.int64)
 
@@ -34,6 +35,12 @@ class Table:
     def fill(self, name: Name, rows: Array | slice, cells: Cells) -> None:
         self.cells[name][rows] = cells
         self.codes[self.position[name], rows] = self.columns[name].codes(cells)
+
+    def unaltered(self, names: Iterable[Name], rows: Array) -> Array:
+        """The rows that still show a real combination of these columns."""
+        for name in set(names) & set(self.altered):
+            rows = rows[~self.altered[name][rows]]
+        return rows
 
     def codes_of(self, name: Name) -> Array:
         return self.codes[self.position[name]]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthstat.core.errors import DataError
 from synthstat.core.notes import Note
-from synthstat.core.parallel import parallel_map, single_threaded_algebra, stream
+from synthstat.core.parallel import parallel_map, single_threaded, stream
 from synthstat.core.table import Table, assemble
 from synthstat.core.types import Name, Progress
 from synthstat.engine.constraints import constraints_of
@@ -38,7 +38,7 @@ class Engine:
 
     def _threads(self) -> AbstractContextManager[object]:
         needed = any(step.method._uses_algebra for step in self._steps)
-        return single_threaded_algebra() if needed else nullcontext()
+        return single_threaded("scipy.linalg") if needed else nullcontext()
 
     def _fit(self, seed: int, copy: int, n_jobs: int | None, progress: Progress) -> list[Maker]:
         def fit(position: int) -> Maker:

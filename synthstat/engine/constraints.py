@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
-
 from synthstat.core.crosstab import CrossTable, Groups
 from synthstat.core.errors import RuleError, listing
 from synthstat.core.table import Table
@@ -99,7 +97,10 @@ def constraints_of(prepared: Prepared) -> list[Constraint]:
             found.append(Holds(rule, in_order(names)))
     found += seen("`strata`", plan.strata, original.all_rows(), False, False)
     for tie in prepared.ties:
-        found += seen(f"the tie between {listing(tie)}", tie, original.all_rows(), False, True)
+        rows = original.unaltered(tie, original.all_rows())
+        found += (
+            seen(f"the tie between {listing(tie)}", tie, rows, False, True) if len(rows) else ()
+        )
     return found
 
 
@@ -110,13 +111,9 @@ def _may_fail(rule: object, prepared: Prepared) -> bool:
 
 
 def _unaltered(prepared: Prepared, rule: Combinations) -> Array:
-    """A row that a fixed value or a formula has changed no longer shows a real combination."""
-    real = np.ones(prepared.table.size, bool)
-    for name in set(rule.columns) & set(prepared.altered):
-        real &= ~prepared.altered[name]
-    if not real.any():
+    if not len(real := prepared.table.unaltered(rule.columns, prepared.table.all_rows())):
         raise RuleError(
             f"{rule!r} cannot be met: other rules or formulas change those columns in every "
             "original row. Drop one of them."
         )
-    return np.flatnonzero(real)
+    return real

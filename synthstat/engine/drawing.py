@@ -16,7 +16,6 @@ from synthstat.core.table import Table
 from synthstat.core.types import Array, Rng
 from synthstat.engine.constraints import Constraint, Seen
 from synthstat.engine.makers import Computed, Conditional, Maker
-from synthstat.methods import Nested
 
 Effort: TypeAlias = Counter[tuple[str, str]]  # rows, by constraint and remedy
 
@@ -107,7 +106,10 @@ class Drawing:
                 else:
                     maker.draw(self._table, rows, self._rng)
                 rows = self._offenders(rows, due)
-        if isinstance(maker, Conditional) and not isinstance(maker.step.method, Nested):
+        # A borrowed value would ignore a group or a denominator.
+        if isinstance(maker, Conditional) and not maker.step.method._inputs(
+            tuple(self._table.columns)
+        ):
             rows = self._borrow(maker, rows, due, effort)
         return self._offenders(rows, due, effort, "restarted")
 

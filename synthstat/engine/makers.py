@@ -46,7 +46,9 @@ class Conditional(Maker):
         self._models = {}
         for stratum, rows in strata.split(original, original.all_rows(), step.stratified):
             rows = free_rows(plan._fixed(self._name), original, rows.astype(np.uint32))
-            x = Predictors(original, step.predictors, rows)
+            # A row that a rule has moved to another group does not show what belongs there.
+            real = original.unaltered(step.method._inputs(tuple(original.columns)), rows)
+            x = Predictors(original, step.predictors, real if len(real) else rows)
             self._models[stratum] = ColumnModel(x, self._name, step.method, plan.proper, rng)
             self._note(self._models[stratum].notes)
         self._smoother = None

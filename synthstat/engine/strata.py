@@ -10,6 +10,8 @@ from synthstat.core.notes import Note
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Names
 
+_EXPOSING_SIZE = 5
+
 
 class Strata:
     def __init__(self, original: Table, names: Names, least_size: int) -> None:
@@ -28,6 +30,12 @@ class Strata:
                 "change that."
             )
             self.notes.append(Note(None, "strata_pooled", message))
+        if names and (tiny := np.count_nonzero(~pooled & (sizes < _EXPOSING_SIZE))):
+            message = (
+                f"{tiny} strata have fewer than {_EXPOSING_SIZE} rows, so their records are all "
+                "but copied. Raise `minstratumsize`."
+            )
+            self.notes.append(Note(None, "copies_records", message))
         labels = np.where(pooled, -1, np.arange(len(sizes)))
         self._stratum_of_cell = np.unique(labels, return_inverse=True)[1]
 

@@ -106,7 +106,7 @@ class Method(Technique, ABC):
         """Why the method does not suit this column, in words that follow "it", or None."""
         return None
 
-    def _objection_to_inputs(self, x: Predictors, y: Target) -> str | None:
+    def _objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
         return None
 
     def _for_states(self) -> "Method":

@@ -94,6 +94,6 @@ def exposure_notes(table: CrossTable) -> list[str]:
     if alone < _EXPOSING_SHARE:
         return []
     return [
-        f"{alone:.0%} of the original rows are alone in their cell, so this method copies their "
-        "combinations of values. Use fewer or coarser columns, or a tree."
+        f"{alone:.0%} of the original rows are alone in their cell, so their combinations of "
+        "values are copied. Use fewer or coarser columns."
     ]

@@ -1,10 +1,13 @@
 """Any scikit-learn estimator as a method."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from synthstat.core.crosstab import Groups
 from synthstat.core.types import Array, Rng
 from synthstat.methods.contract import (
     Method,
@@ -14,14 +17,16 @@ from synthstat.methods.contract import (
     needs_categories,
     needs_numbers,
 )
+from synthstat.methods.donors import Sample
 from synthstat.methods.matching import Matcher
 
 _FOLDS = 5
+_LEAST_DONORS = 5
 
 
 @dataclass(frozen=True)
 class Estimator(Method):
-    """A classifier draws from its class probabilities; a regressor, by predictive mean matching."""
+    """Draws a real value from the rows for which the estimator predicts much the same."""
 
     estimator: Any
 
@@ -39,18 +44,34 @@ class Estimator(Method):
         return needs_categories(y)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        from sklearn.model_selection import GroupKFold, cross_val_predict
+        """Draws rest on what the model predicts for rows that it has not seen.
 
-        model, matrix = seeded_clone(self.estimator, rng), x.to_numpy()
+        A flexible model would otherwise send each row back to its own value.
+        """
+        records, record = np.unique(x._rows, return_inverse=True)
+        if len(records) < _FOLDS:
+            return Sample().fit(x, y, rng)
+        matrix, fold = x.to_numpy(), rng.permutation(len(records))[record] % _FOLDS
+        unseen = np.zeros((len(x), max(y.n_classes, 1)))
+        for held in (fold == number for number in range(_FOLDS)):
+            unseen[held] = self._predictor(matrix[~held], y.take(~held), rng)(matrix[held])
+        predict = self._predictor(matrix, y, rng)
         if y.n_classes:
-            return _Classes(model.fit(matrix, y.values))
-        # Donors are placed by predictions made without them: a flexible model would otherwise
-        # send each row back to its own value.
-        folds = GroupKFold(min(_FOLDS, len(np.unique(x._rows))))
-        record = rng.permutation(x._table.size)[x._rows]
-        fitted = cross_val_predict(model, matrix, y.values.astype(float), groups=record, cv=folds)
-        model.fit(matrix, y.values.astype(float))
-        return Matcher(fitted.ravel(), y.values, lambda new: model.predict(new.to_numpy()).ravel())
+            return _Calibrated(unseen, y.values, predict)
+        return Matcher(unseen[:, 0], y.values, lambda new: predict(new.to_numpy())[:, 0])
+
+    def _predictor(self, matrix: Array, y: Target, rng: Rng) -> Callable[[Array], Array]:
+        """It gives a column of numbers, or a column of probabilities for each class."""
+        model = seeded_clone(self.estimator, rng)
+        if not y.n_classes:
+            model.fit(matrix, y.values.astype(float))
+            return lambda new: model.predict(new).reshape(-1, 1)
+        classes, position = np.unique(y.values, return_inverse=True)
+        spread = np.arange(y.n_classes) == classes[:, None]
+        if len(classes) == 1:
+            return lambda new: np.tile(spread, (len(new), 1))
+        model.fit(matrix, position)
+        return lambda new: model.predict_proba(new) @ spread
 
 
 def seeded_clone(estimator: Any, rng: Rng) -> Any:
@@ -64,11 +85,21 @@ def seeded_clone(estimator: Any, rng: Rng) -> Any:
     return model
 
 
-@dataclass(frozen=True, repr=False)
-class _Classes:
-    model: Any
+class _Calibrated:
+    """Draws a real class from the rows whose predicted probabilities were alike."""
+
+    def __init__(self, chances: Array, classes: Array, predict: Callable[[Array], Array]) -> None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        leaf = max(_LEAST_DONORS, math.isqrt(len(classes)))
+        self._tree = DecisionTreeClassifier(min_samples_leaf=leaf, random_state=0).fit(
+            chances, classes
+        )
+        self._leaves, self._classes, self._predict = (
+            Groups(self._tree.apply(chances)),
+            classes,
+            predict,
+        )
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        below = self.model.predict_proba(x.to_numpy()).cumsum(axis=1)
-        chosen = (below[:, :-1] <= rng.random((len(x), 1)) * below[:, -1:]).sum(axis=1)
-        return self.model.classes_[chosen]
+        return self._classes[self._leaves.draw(self._tree.apply(self._predict(x.to_numpy())), rng)]

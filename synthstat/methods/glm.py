@@ -131,9 +131,11 @@ class Logreg(Polyreg):
         require_columns(denominators, columns, repr(self))
         return denominators
 
-    def _objection_to_inputs(self, x: Predictors, y: Target) -> str | None:
+    def _objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
         if self.denom is None:
             return None
+        if x._table.columns[name].has_spikes:
+            return "cannot keep `semicont` values within their denominators"
         column, trials = x._table.columns[self.denom], x._cells(self.denom)
         known = column.is_on_scale(trials)
         if _needs_counts(Target(trials.values[known], 0, column.kind)):

@@ -36,6 +36,9 @@ class Passive(Technique):
         result = self._expression.evaluate(inputs, size)
         if isinstance(codec, Numbers) and codec.is_whole and result.dtype.kind == "f":
             result = pd.Series(np.rint(result.to_numpy()))
+        elif isinstance(codec, Numbers) and result.dtype.kind == "f":
+            tidy = codec.snap(result.fillna(0).to_numpy())  # 0.1 + 0.2 is 0.3 in a column of tenths
+            result = result.mask(np.isclose(result, tidy, rtol=1e-12, atol=0), tidy)
         cells, unfit = codec.convert(result)
         if unfit.any():
             raise PlanError(

@@ -52,7 +52,7 @@ def density(ordered: Array) -> Smoother:
     """Normal noise, reflected at the ends of the original range. A top code stays as it is."""
     low, high = ordered[0], ordered[-1]
     is_top_coded = np.count_nonzero(ordered == high) >= max(_WINDOW, _HEAP * len(ordered))
-    bandwidth = sheather_jones(ordered)
+    bandwidth = (high - low) * sheather_jones((ordered - low) / (high - low))
 
     def smooth(drawn: Array, rng: Rng) -> Array:
         folded = (rng.normal(drawn, bandwidth) - low) % (2 * (high - low))

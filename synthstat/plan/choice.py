@@ -89,7 +89,7 @@ def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
         x = x.take(np.flatnonzero(states_of(x, name, method) == REGULAR))
         if len(x) and np.ptp(table.codes_of(name)[x._rows]):
             y = target_of(x, name)[0]
-            objection = method.objection(y) or method._objection_to_inputs(x, y)
+            objection = method.objection(y) or method._objection_to_inputs(name, x, y)
     if objection:
         kind = f" ({table.columns[name].kind})" if len(step.columns) == 1 else ""
         raise PlanError(

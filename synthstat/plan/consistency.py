@@ -6,18 +6,21 @@ from itertools import combinations
 import numpy as np
 
 from synthstat.core.codecs import Codec, Labels
+from synthstat.core.crosstab import CrossTable
 from synthstat.core.errors import RuleError
 from synthstat.core.notes import Note
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Name
 from synthstat.methods import Passive
+from synthstat.methods.donors import exposure_notes
 from synthstat.plan.steps import Plan
 from synthstat.plan.training import fires
-from synthstat.rules import Fixed, Require, Rule, _RowRule
+from synthstat.rules import Combinations, Fixed, Require, Rule, _RowRule
 
 
-def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], size: int) -> list[Note]:
+def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], table: Table) -> list[Note]:
     """Count the original's violations, and point out text that matches nothing."""
+    size = table.size
     notes, by_text = [], {str(name): name for name in codecs}
     for rule in _row_rules(plan.rules):
         names = rule._columns(tuple(codecs))
@@ -25,6 +28,11 @@ def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], size: int) -> list[
         if count := rule._judge(columns, size).broken.sum():
             message = f"{count} original rows break {rule!r}."
             notes.append(Note(names[-1], "original_breaks_rule", message))
+    for joint in (r for r in plan.rules if isinstance(r, Combinations) and len(r.columns) > 1):
+        cells = CrossTable([table.codes_of(name) for name in joint.columns], size)
+        notes += [
+            Note(None, "copies_records", f"For {joint!r}: {text}") for text in exposure_notes(cells)
+        ]
     expressions = [rule._condition for rule in plan.rules if isinstance(rule, Fixed | Require)]
     expressions += [s.method._expression for s in plan.steps if isinstance(s.method, Passive)]
     sought = [(by_text[c], text) for e in expressions for c, text in e.labels_sought()]

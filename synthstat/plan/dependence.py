@@ -20,19 +20,20 @@ def exact_functions(table: Table, names: Sequence[Name]) -> Iterator[tuple[Name,
     """
     if not names:
         return
-    sample = np.linspace(0, table.size - 1, min(table.size, _SCREENING_ROWS)).astype(np.int64)
+    rows = table.unaltered(names, table.all_rows())
+    rows = rows if len(rows) else table.all_rows()
+    sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SCREENING_ROWS)).astype(np.int64)]
     screen = np.array([table.codes_of(name)[sample] for name in names])
     varies = [np.ptp(table.codes_of(name)) > 0 for name in names]
     for i, source in enumerate(names):
         agrees = (screen == screen[:, _representatives(screen[i])]).all(axis=1)
-        candidates = [names[j] for j in np.flatnonzero(agrees & varies).tolist() if j != i]
-        if not candidates:
-            continue
-        codes = table.codes_of(source)
-        twin = _representatives(codes)
-        for name in candidates:
-            result = table.codes_of(name)
-            if (result == result[twin]).all() and _is_no_accident(table, source, result):
+        for name in (names[j] for j in np.flatnonzero(agrees & varies).tolist() if j != i):
+            real = table.unaltered((source, name), table.all_rows())
+            codes, result = table.codes_of(source)[real], table.codes_of(name)[real]
+            is_function = len(real) and (result == result[_representatives(codes)]).all()
+            if is_function and _is_no_accident(
+                codes, result, table.columns[source].kind.has_levels
+            ):
                 yield source, name
 
 
@@ -43,8 +44,7 @@ def _representatives(codes: Array) -> Array:
     return row_of_code[codes]
 
 
-def _is_no_accident(table: Table, source: Name, result: Array) -> bool:
-    codes = table.codes_of(source)
+def _is_no_accident(codes: Array, result: Array, has_levels: bool) -> bool:
     # Gaps that coincide are a pattern that the models keep anyway, and no evidence of a function.
     codes, result = codes[codes > 0], result[codes > 0]
     if not len(codes):
@@ -53,7 +53,7 @@ def _is_no_accident(table: Table, source: Name, result: Array) -> bool:
     sizes = sizes[sizes > 0]
     shares = np.bincount(result) / len(result)
     steps = 1 + int(np.count_nonzero(np.diff(result[np.argsort(codes)])))
-    is_steps = not table.columns[source].kind.has_levels and steps <= 2 * np.count_nonzero(shares)
+    is_steps = not has_levels and steps <= 2 * np.count_nonzero(shares)
     runs = steps if is_steps else len(sizes)
     repeats = len(codes) >= _LEAST_MEAN_GROUP * runs and (is_steps or np.median(sizes) >= 2)
     return bool(repeats and (len(codes) - runs) * (1 - shares @ shares) >= _LEAST_EVIDENCE)

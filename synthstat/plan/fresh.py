@@ -5,13 +5,20 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Cells, Codec, Labels, Numbers
+from synthstat.core.codecs import Cells, Codec, Labels, Numbers, codec_for
+from synthstat.core.dtypes import without_categories
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name, Rng
 
 
 def fresh_values(name: Name, codec: Codec, size: int, rng: Rng) -> pd.Series:
     """With the dtype and the share of gaps of the original. A categorical gets new categories."""
+    if (
+        isinstance(dtype := codec.plain_dtype, pd.CategoricalDtype)
+        and dtype.categories.dtype.kind in "iuf"
+    ):
+        numbers = codec_for(without_categories(codec.decode(codec.cells)))
+        return fresh_values(name, numbers, size, rng).astype("category")
     missing = rng.random(size) < codec.cells.missing.mean()
     if isinstance(codec, Numbers):
         return codec.decode(Cells(_unused_numbers(name, codec, size), missing))

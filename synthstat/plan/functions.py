@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from synthstat.core.notes import Note
 from synthstat.core.table import Table
 from synthstat.core.types import Name, Names
@@ -33,7 +35,8 @@ def keep_functions(
             continue  # already settled, or the user asked for no link between the two
         invents = second == result and result in settings.method and step.method._invents_numbers
         invents = invents and not plan.kinds[result].has_levels
-        if invents or result in plan.smoothing or second in plan.smoothing:
+        is_smoothed = result in plan.smoothing or second in plan.smoothing
+        if invents or is_smoothed or _rules_break_it(table, first, second):
             message = f"It is a function of {source!r}, but will not stay one with these settings."
             notes.setdefault(result, Note(result, "function_not_kept", message))
             continue
@@ -47,3 +50,10 @@ def keep_functions(
         notes.setdefault(result, Note(result, "function_kept", message))
     kept_ties = tuple((*earlier, name) for name, earlier in ties.items())
     return replace(plan, steps=tuple(steps)), kept_ties, list(notes.values())
+
+
+def _rules_break_it(table: Table, first: Name, second: Name) -> bool:
+    """They do if they change the second column, or give the first a value that has no partner."""
+    codes, real = table.codes_of(first), table.unaltered([first], table.all_rows())
+    changed = table.altered.get(second, np.False_)
+    return bool(changed.any() or (len(real) < table.size and not np.isin(codes, codes[real]).all()))

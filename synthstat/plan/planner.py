@@ -9,7 +9,7 @@ from synthstat.core.column import Column
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.table import Table, check_finite, check_frame
-from synthstat.core.types import Array, FrozenMap, Name, Names
+from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods import Method, Nested, Passive, Sample, Survctree
 from synthstat.methods.contract import Technique
 from synthstat.methods.loglinear import TableMethod
@@ -35,7 +35,6 @@ class Prepared:
     header: pd.Index
     codecs: dict[Name, Codec]
     table: Table  # the training copy, without the identifiers
-    altered: dict[Name, Array]  # where that differs from the original
     ties: tuple[Names, ...]  # each a column and earlier ones that are functions of it
 
 
@@ -68,7 +67,7 @@ class _Planner:
         if native:
             plan, ties, kept_exact = keep_functions(plan, table, settings)
             self._notes += kept_exact
-        self._notes += [*moves, *copy.notes, *notes_on_rules(plan, codecs, len(data))]
+        self._notes += [*moves, *copy.notes, *notes_on_rules(plan, codecs, table)]
         check_satisfiable(plan.rules, table)
         for step in plan.steps:
             rows = free_rows(plan._fixed(step.columns[0]), table, table.all_rows())
@@ -77,7 +76,7 @@ class _Planner:
             message = f"With only {len(data)} rows, synthetic records may well equal real ones."
             self._notes.append(Note(None, "tiny_table", message))
         notes = tuple(self._notes)
-        self.prepared = Prepared(plan, notes, data.columns, self._codecs, table, copy.altered, ties)
+        self.prepared = Prepared(plan, notes, data.columns, self._codecs, table, ties)
 
     def _codec(self, name: Name, series: pd.Series) -> Codec:
         method, rules = self._settings.method.get(name), self._settings.rules
@@ -154,6 +153,7 @@ class _Planner:
             for name, cells in copy.cells.items()
         ]
         table = Table(columns, size)
+        table.altered = copy.altered
         for name, cells in copy.cells.items():
             table.fill(name, slice(None), cells)
         return table

@@ -45,10 +45,10 @@ class Synthpop:
         if len(table.columns) < 2:
             refuse("this table", "it needs two columns or more, besides identifiers")
         self._columns = columns_for_r({name: prepared.codecs[name] for name in table.columns})
+        self._notes = [*pitfalls.unorder(self._plan, self._columns)]
         self._arguments = Arguments(self._plan, settings, self._columns).named
         pitfalls.refuse_copies(self._plan, table, self._columns)
         self._stalls = list(pitfalls.stalls(self._plan, table))
-        self._notes = [*pitfalls.unorder(self._plan, self._columns)]
         self._notes += pitfalls.before_run(self._plan, table)
         self.versions = versions()
         if self.versions["synthpop"] == "1.9-2" and (matched := self._plan._made_by(Pmm)):

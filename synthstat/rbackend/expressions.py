@@ -82,7 +82,9 @@ class Translator:
                 right
             ):
                 column = self._columns[name]
-                if (value := self._as_value_of(column, right)) is not None:
+                is_unordered = isinstance(column, LabelColumn) and not column.is_ordered
+                r_can_compare = function in ("==", "!=") or not is_unordered
+                if r_can_compare and (value := self._as_value_of(column, right)) is not None:
                     return f"({column.name} {function} {value})"
         names = _names(node)
         if len(names) == 1 and isinstance(column := self._columns[names[0]], LabelColumn):

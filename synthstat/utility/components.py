@@ -35,7 +35,7 @@ class Pca(Measure):
         ]
 
     def plot(self) -> "Figure":
-        """The density on the first two components. It shows cells, not single records."""
+        """The density on the first two components."""
         from matplotlib.colors import PowerNorm
 
         from synthstat.core import plots

@@ -11,7 +11,7 @@ import pandas as pd
 
 from synthstat.core.errors import PlanError, listing, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Rng
 from synthstat.core.variables import Variable
@@ -137,10 +137,10 @@ def propensity(
         rows = _in_r(comparison, variables, model, order, null, nperms, seed)
     else:
         judge = _Judge(comparison, variables, model, order, stream(seed))
-        pairs_df = judge.pairs_df(nperms) if null == "pairs" else None
-        rows, losses, shares = zip(
-            *(judge.verdict(t, nperms, pairs_df) for t in comparison.sets), strict=True
-        )
+        with single_threaded("sklearn.ensemble" if model == "boosting" else "scipy.linalg"):
+            pairs_df = judge.pairs_df(nperms) if null == "pairs" else None
+            verdicts = [judge.verdict(table, nperms, pairs_df) for table in comparison.sets]
+        rows, losses, shares = zip(*verdicts, strict=True)
         names = pd.Index(
             [variable.name for variable in variables], name="column", tupleize_cols=False
         )

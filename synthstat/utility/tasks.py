@@ -11,7 +11,7 @@ import pandas as pd
 
 from synthstat.core.errors import DataError, require_between, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.table import check_frame
 from synthstat.core.types import Array, Name
@@ -42,13 +42,13 @@ class Prediction(Measure):
     robustness: pd.DataFrame
 
     def _headline(self) -> str:
-        return (
-            f"Predicting {self.target!r}: {self.metric}, by what is trained (T) and tested (T) on"
-        )
+        return f"Predicting {self.target!r}, scored by {self.metric}"
 
     def _reading(self) -> list[str]:
         agreement = f" Ranking agreement: {self.ranking_agreement:.2f}." * (len(self._frame) > 1)
-        return [f"R is real, S synthetic, M both. TSTR should be close to TRTR.{agreement}"]
+        return [
+            f"TSTR (train on synthetic, test on real) should be near TRTR; M mixes both.{agreement}"
+        ]
 
     def plot(self) -> "Figure":
         from synthstat.core import plots
@@ -120,7 +120,7 @@ def prediction(
     real = halves[0] if holdout is None else (_joined(*halves[0]), _joined(*halves[-1]))
     reach = epsilon * features["is_number"].to_numpy()
     drawn = [halves[table] for table in sets]
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), single_threaded("sklearn.ensemble"):
         scores = {
             name: task.schemes(model, real, drawn)
             for name, model in (models or task.models()).items()

@@ -140,3 +140,32 @@ def test_a_rule_that_the_model_cannot_meet_is_named(rng):
 def test_kept_rows_that_break_a_rule_are_never_released():
     with pytest.raises(ss.SynthstatError, match="kept or given"):
         ss.synthesize(PEOPLE, {"start": "keep", "end": "keep"}, rules=[Require("start <= end")])
+
+
+def test_meeting_a_rule_never_exceeds_a_denominator(rng):
+    data = pd.DataFrame({"trials": rng.integers(1, 20, N)})
+    data["y"], method = rng.binomial(data["trials"], 0.8), {"y": methods.Logreg(denom="trials")}
+    made = ss.synthesize(data, method, rules=[Require("y >= 3")], seed=1)[0]
+    assert made["y"].between(3, made["trials"]).all()
+    with pytest.raises(ss.SynthstatError, match="`semicont`"):
+        ss.synthesize(data, method, semicont={"y": 5})
+
+
+@pytest.mark.parametrize("method", ["cart", methods.Nested("group")])
+def test_rows_that_a_rule_moves_do_not_break_a_nesting(rng, method):
+    data = PEOPLE[["age"]].assign(group=rng.choice(["A", "B"], N))
+    data["detail"] = data["group"] + rng.choice(["1", "2"], N)
+    made = ss.synthesize(data, {"detail": method}, rules=[Fixed("group", "A", "age < 30")], seed=1)[
+        0
+    ]
+    assert made["detail"].str[0].equals(made["group"])
+    assert (made["age"] < 30).mean() == pytest.approx(1 / 3, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"rules": [Combinations(["pay", "start"])]}, {"strata": "start", "minstratumsize": 1}],
+)
+def test_settings_that_copy_records_say_so(kinds_of_notes, options):
+    synthesis = ss.synthesize(PEOPLE[["pay", "start"]], **options)
+    assert (None, "copies_records") in kinds_of_notes(synthesis)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import synthstat as ss
 from synthstat import methods
@@ -177,3 +177,23 @@ def test_an_overfitted_regressor_does_not_hand_rows_their_own_values(rng):
     data = pd.DataFrame(rng.normal(size=(1000, 2)), columns=["x", "y"])
     made = ss.synthesize(data, {"x": "keep", "y": DecisionTreeRegressor()}, seed=1)[0]
     assert (made["y"] == data["y"]).mean() < 0.02
+
+
+def test_nor_does_an_overfitted_classifier(rng):
+    data = pd.DataFrame({"x": rng.normal(size=1000), "y": rng.choice(["pos", "neg"], 1000)})
+    made = ss.synthesize(data, {"x": "keep", "y": DecisionTreeClassifier()}, seed=1)[0]
+    assert (made["y"] == data["y"]).mean() < 0.56
+
+
+def test_a_classifier_survives_losing_a_rare_class(rng):
+    data = pd.DataFrame({"x": rng.normal(size=100), "y": ["rare", *["usual"] * 99]})
+    sets = ss.synthesize(data, {"y": LogisticRegression()}, proper=True, m=8, seed=1)
+    assert np.mean([frame["y"] == "rare" for frame in sets]) < 0.04
+
+
+def test_passive_keeps_a_column_of_cents_tidy(rng):
+    data = pd.DataFrame(rng.random((500, 2)).round(2), columns=["a", "b"])
+    made = ss.synthesize(data.assign(t=data.sum(axis=1).round(2)), {"t": methods.Passive("a + b")})[
+        0
+    ]
+    assert made["t"].equals((made["a"] + made["b"]).round(2))

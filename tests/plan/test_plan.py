@@ -68,6 +68,8 @@ def test_bad_settings_are_explained(survey, options, message):
         ("row", lambda rng: np.arange(N, dtype="int16")),
         ("stamp", lambda rng: np.sort(rng.choice(10**9, N, replace=False))[::-1]),
         ("PersonID", lambda rng: rng.permutation(N).astype(float)),
+        ("patientid", lambda rng: pd.Categorical(rng.choice(10**9, N, replace=False))),
+        ("subjid", lambda rng: rng.choice(10**9, N, replace=False)),
         ("case_no", lambda rng: 2**64 - 1 - rng.permutation(N).astype("uint64")),
     ],
 )

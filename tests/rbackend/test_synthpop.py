@@ -119,6 +119,12 @@ def test_huge_integers_are_not_copied(data, rng):
     assert np.mean(made["big"] == data["big"]) < 0.3
 
 
+def test_a_rule_on_order_holds_when_the_factor_goes_unordered(survey):
+    rules = [Fixed("vote", "Dole", "education > 'some college'")]
+    made = ss.synthesize(survey[["age", "education", "vote"]], "ctree", rules=rules, backend="r")[0]
+    assert set(made.loc[made["education"] > "some college", "vote"]) == {"Dole"}
+
+
 def test_the_method_that_synthpop_cannot_run_is_refused(data):
     with pytest.raises(ss.SynthstatError, match="'pmm' for 'age'"):
         ss.synthesize(data, {"age": "pmm"}, backend="r")

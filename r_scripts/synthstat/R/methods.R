@@ -68,7 +68,7 @@ describe_method <- function(method, column, block, data, settings) {
     return("keep")
   }
   if (startsWith(method, "~")) {
-    return(python_object("methods.Passive", list(formula = substring(method, 2))))
+    return(describe_formula(substring(method, 2)))
   }
   if (startsWith(method, "nested.")) {
     return(python_object("methods.Nested", list(group = substring(method, 8))))
@@ -86,6 +86,16 @@ describe_method <- function(method, column, block, data, settings) {
     return(method)
   }
   python_object(paste0("methods.", toupper(substr(method, 1, 1)), substring(method, 2)), arguments)
+}
+
+# Bands made by cut() are a function of one column, and so can be looked up from it.
+describe_formula <- function(formula) {
+  banded <- regmatches(formula, regexec("^ *I\\( *cut\\( *([[:alnum:]._]+) *,", formula))[[1]]
+  if (length(banded)) {
+    python_object("methods.Nested", list(group = banded[2]))
+  } else {
+    python_object("methods.Passive", list(formula = formula))
+  }
 }
 
 options_of <- function(method, options, block, data) {

@@ -19,7 +19,7 @@ syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
   chosen <- methods_by_column(method, data, default.method, event, denom)
   default <- if (length(method) == 1) method else "cart"
   visited <- column_names(visit.sequence, data, "visit.sequence")
-  predictors <- predictors_by_column(predictor.matrix, data, chosen)
+  predictors <- predictors_by_column(predictor.matrix, data, chosen, visited)
   strata <- column_names(strata, data, "strata")
   used <- c(visited, unlist(predictors[visited]), column_names(unlist(event), data, "event"), strata)
   columns <- if (drop.not.used) intersect(names(data), used) else names(data)
@@ -28,7 +28,7 @@ syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
 
   settings <- list(
     options = list(...), event = event, denom = denom,
-    groups = groups_by_column(numtocat, catgroups, data, ifelse(is.na(chosen), default, chosen))
+    groups = groups_by_column(numtocat, catgroups, data)
   )
   reply <- call_python("synthesize", list(
     data = send_table(data[columns], minnumlevels),
@@ -36,11 +36,11 @@ syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
     visit_sequence = if (!missing(visit.sequence)) as.list(visited),
     predictors = or_none(predictors[intersect(names(predictors), columns)]),
     m = if (isTRUE(m == 0)) 1L else as_count(m), k = as_count(k), proper = proper,
-    seed = as_count(seed),
+    seed = as_count(trunc(seed) %% 2^31),
     cont_na = or_none(lapply(numeric_codes(cont.na[columns], data, minnumlevels), as_values)),
     semicont = or_none(lapply(semicont, as_values)),
     smoothing = or_none(smoothing[smoothing != ""]),
-    rules = describe_rules(rules, rvalues, require, combinations),
+    rules = describe_rules(rules, rvalues, require, combinations, data),
     identifiers = identifier_names(identifiers, chosen[columns], data),
     strata = as.list(strata), minstratumsize = as_count(minstratumsize)
   ))
@@ -87,22 +87,21 @@ describe_methods <- function(chosen, default, data, settings) {
   c(stats::setNames(Map(describe, named, names(named)), names(named)), list(.others = describe(default, "")))
 }
 
-predictors_by_column <- function(matrix, data, chosen) {
+predictors_by_column <- function(matrix, data, chosen, visited) {
   if (is.null(matrix)) {
     return(list())
   }
   if (!identical(dim(matrix), rep(ncol(data), 2))) {
     stop("`predictor.matrix` must have a row and a column for each column of `data`.", call. = FALSE)
   }
-  rows <- lapply(seq_along(data), function(row) as.list(names(data)[matrix[row, ] != 0]))
+  # As in synthpop, a predictor that is visited later is ignored.
+  turn <- ifelse(chosen %in% "", 0, match(names(data), union(visited, names(data))))
+  rows <- lapply(seq_along(data), \(row) as.list(names(data)[matrix[row, ] != 0 & turn < turn[row]]))
   stats::setNames(rows, names(data))[!chosen %in% ""]
 }
 
-groups_by_column <- function(numtocat, catgroups, data, methods) {
+groups_by_column <- function(numtocat, catgroups, data) {
   grouped <- column_names(numtocat, data, "numtocat")
-  if (!all(methods[grouped] %in% c("catall", "ipf"))) {
-    stop('`numtocat` is needed, and taken, only for "catall" and "ipf" columns.', call. = FALSE)
-  }
   stats::setNames(lapply(rep_len(catgroups, length(grouped)), as_count), grouped)
 }
 

@@ -10,6 +10,8 @@ as_synds <- function(reply, data, chosen, drop_kept, fields) {
   method[method %in% "lookup"] <- "collinear"
   method[method %in% "fresh"] <- "identifier"
   if (drop_kept) columns <- setdiff(columns, kept)
+  # The value labels of an identifier are the real identifiers.
+  for (name in names(method)[method == "identifier"]) attr(data[[name]], "labels") <- NULL
 
   sets <- lapply(reply$sets, function(table) {
     set <- receive_table(table, like = data)

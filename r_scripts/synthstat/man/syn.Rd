@@ -29,7 +29,8 @@ syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
     \code{"~I(a / b)"} computes it.}
   \item{visit.sequence}{Names or positions of the columns to make first. Unlike in synthpop, the
     others are synthesised after them, not copied.}
-  \item{predictor.matrix}{A square matrix in which a row marks the predictors of that column.}
+  \item{predictor.matrix}{A square matrix in which a row marks the predictors of that column.
+    Those that are visited later are ignored.}
   \item{m, k}{The number of sets, and the rows in each. \code{m = 0} returns only the settings.}
   \item{proper}{Whether each set's models are drawn from their posterior.}
   \item{minnumlevels}{Numbers with this many distinct values or fewer are modelled as categories.}
@@ -46,7 +47,7 @@ syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
   \item{default.method}{What \code{"parametric"} means for numbers, and for binary, unordered and
     ordered factors.}
   \item{numtocat, catgroups}{Numeric columns of a \code{"catall"} or \code{"ipf"} table, and their
-    numbers of groups.}
+    numbers of groups. Other methods need no grouping, and ignore it.}
   \item{models}{Must stay \code{FALSE}: models hold real data, and are not returned.}
   \item{print.flag}{Whether to report completion. Notes always raise one warning.}
   \item{seed}{A whole number. By default one is drawn, so \code{set.seed()} decides the output.}

@@ -21,6 +21,7 @@ from synthstat.core.expressions.values import (
 from synthstat.core.types import Array
 
 _MOST_DIGITS = 15
+_ROUNDING = 1e-14
 
 
 def _arithmetic(function: np.ufunc, *values: Value) -> Value:
@@ -29,8 +30,12 @@ def _arithmetic(function: np.ufunc, *values: Value) -> Value:
     result = number(function(*(value.data.astype(float) for value in numbers)), missing)
     keeps_whole = "l" * function.nin + "->l" in function.types
     if keeps_whole and (np.abs(result.data[~result.missing]) < 9.2e18).all():
-        return replace(result, data=function(*(value.data for value in numbers)))
-    return result
+        exact = function(*(value.data for value in numbers))
+        if exact.dtype.kind == "i":
+            return replace(result, data=exact)
+    if function in (np.add, np.subtract, np.negative, np.abs):
+        return replace(result, slack=sum(v.slack + _ROUNDING * np.abs(v.data) for v in numbers))
+    return replace(result, slack=_ROUNDING * np.abs(result.data))
 
 
 def _add(left: Value, right: Value) -> Value:
@@ -61,15 +66,23 @@ def _round(value: Value, digits: Value | None = None) -> Value:
     return number(value.data.round(places), value.missing)
 
 
+def _tied(left: Value, right: Value) -> tuple[Value, Value]:
+    """Make numbers equal where only rounding error parts them, as with 0.1 + 0.2 and 0.3."""
+    if not np.any(slack := left.slack + right.slack):
+        return left, right
+    is_tie = np.abs(left.data - right.data) <= slack
+    return replace(left, data=np.where(is_tie, right.data, left.data)), right
+
+
 def _equal(left: Value, right: Value) -> Value:
     missing = left.missing | right.missing
-    left, right = in_common(left, right)
+    left, right = _tied(*in_common(left, right))
     # Text that spells no number is known to differ from every number.
     return Value(Type.TRUTH, (left.data == right.data) & ~left.missing & ~right.missing, missing)
 
 
 def _order(function: np.ufunc, left: Value, right: Value) -> Value:
-    left, right = _comparable(left, right)
+    left, right = _tied(*_comparable(left, right))
     return Value(Type.TRUTH, function(left.data, right.data), left.missing | right.missing)
 
 

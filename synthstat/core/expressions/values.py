@@ -33,6 +33,7 @@ class Value:
     levels: tuple[str, ...] = ()  # all that text can be, whichever rows are at hand
     is_ordered: bool = False
     zone: tzinfo | None = None  # of dates, whose `data` is then in UTC
+    slack: Array | float = 0.0  # how far rounding error may have moved a computed number
 
     def stretched(self, size: int) -> "Value":
         data, missing = np.broadcast_to(self.data, size), np.broadcast_to(self.missing, size)
@@ -105,7 +106,7 @@ def as_number(value: Value) -> Value:
     if value.type is Type.DATE:
         raise Mismatch('it uses a date as a number; write a date as "2020-12-31"')
     data = value.data.astype(np.int64) if value.type is Type.TRUTH else value.data
-    return Value(Type.NUMBER, data, value.missing)
+    return Value(Type.NUMBER, data, value.missing, slack=value.slack)
 
 
 def as_truth(value: Value) -> Value:

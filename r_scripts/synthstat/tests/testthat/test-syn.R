@@ -89,6 +89,29 @@ test_that("nothing real is printed or saved, even through do.call()", {
   expect_identical(result$notes$kind, "identifier")
 })
 
+test_that("an identifier's labels are dropped, and its numbers are new", {
+  skip_if_not_installed("haven")
+  data <- survey[1:200, c("age", "vote")]
+  data$person <- haven::labelled(as.numeric(1:200), stats::setNames(1:200, paste0("SECRET", 1:200)))
+  person <- quiet_syn(data)$syn$person
+  expect_null(attr(person, "labels"))
+  expect_identical(as.vector(unclass(person)), as.numeric(1001:1200))
+})
+
+test_that("the loose forms that synthpop allows are understood", {
+  data <- survey[c("age", "income", "vote")]
+  data$band <- cut(data$age, c(0, 40, 100))
+  set <- quiet_syn(
+    data, c("cart", "cart", "cart", "~I(cut(age, c(0, 40, 100)))"),
+    predictor.matrix = 1 - diag(4), numtocat = "income", seed = -5,
+    rules = list(age = "", income = "age < 30", vote = "age > 80"),
+    rvalues = list(age = "", income = "0", vote = "NA")
+  )$syn
+  expect_identical(set$band, cut(set$age, c(0, 40, 100)))
+  expect_true(all(set$income[set$age < 30] == 0))
+  expect_identical(is.na(set$vote), set$age > 80)
+})
+
 test_that("audit() counts violations", {
   found <- audit(survey, require = "age >= 21", combinations = c("vote", "party"), original = survey)
   expect_equal(found$violations, c(sum(survey$age < 21), 0))
