@@ -69,7 +69,7 @@ class Variable:
     def _intervals(self, edges: Array) -> list[str]:
         """Open at the ends, so that no extreme value is shown."""
         if self.kind is Kind.DATE:
-            texts = [str(np.datetime64(0, "D") + int(edge // 1)) for edge in edges]
+            texts = [str(np.datetime64(int(edge // 1), "D")) for edge in edges]
         else:
             texts = [f"{edge:,.6g}" if abs(edge) < 1e5 else f"{edge:,.0f}" for edge in edges]
         if not texts:

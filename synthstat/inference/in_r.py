@@ -39,7 +39,8 @@ def fit_in_r(model: Model, release: Release, n: int, population: bool, notes: li
         **{"population.inference": population},
         incomplete=_is_partial(model, release),
     )
-    code = f"list(params = fit$mcoef, variances = fit$mvar, errors = {summary}$coefficients[, 2])"
+    code = f"""list(params = matrix(fit$mcoef, fit$m), variances = matrix(fit$mvar, fit$m),
+                    errors = {summary}$coefficients[, 2])"""
     found = _run(model, release, n, model.samples, code, {}, notes)
     by_set = zip(found["params"], found["variances"], strict=True)
     notes.append(
@@ -60,7 +61,7 @@ def compare_in_r(
     found <- {call("compare", Code("fit"), Code("original"), **options)}
     list(original = found$coef.obs[, 1], original_se = found$coef.obs[, 2],
          synthetic = found$coef.syn[, 1], synthetic_se = found$coef.syn[, 2],
-         overlap = found$ci.overlap[, 1], std_diff = found$coef.diff[, 1],
+         overlap = found$ci.overlap[, 1], std_diff = found$coef.diff[, "Std. coef diff"],
          test = as.numeric(c(found$lack.of.fit, found$lof.pvalue)))"""
     return _run(
         model,

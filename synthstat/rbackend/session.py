@@ -70,7 +70,7 @@ class _Worker:
 
 
 class Session:
-    """Calls take turns. Each has its own R environment, so no data outlives its call."""
+    """Calls take turns. R's workspace is emptied after each, so no data outlives its call."""
 
     def __init__(self) -> None:
         self._worker: _Worker | None = None

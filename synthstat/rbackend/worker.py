@@ -21,7 +21,7 @@ _SETUP = """
 options(warn = 0, OutDec = ".", useFancyQuotes = FALSE, device = function(...) pdf(NULL))
 invisible(Sys.setlocale("LC_COLLATE", "C"))
 function(code, variables) {
-  scope <- list2env(variables, parent = globalenv())
+  scope <- list2env(variables, globalenv()) # where synthpop's refits look for the data
   said <- character()
   failure <- value <- NULL
   hear <- function(restart) function(condition) {

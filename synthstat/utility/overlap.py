@@ -143,7 +143,7 @@ def compare_fits(
     real = estimate(model, model.samples[0], "The original", notes)
     combined = Combined(model, release, n, estimate_sets(model, model.samples[1:], notes), notes)
     real_se = np.sqrt(real.covariance.diagonal())
-    if (real_se <= 1e-12 * np.abs(real.params)).all():
+    if np.nanmax(real_se) <= 1e-13 * np.nanmax(np.abs(real.params)):
         raise PlanError(
             f"{model.formula.text!r} fits the original exactly, so it has no intervals."
         )

@@ -3,7 +3,13 @@
 measure <- function(path, ...) {
   reply <- call_python("measure", path, list(...))
   table <- receive_table(reply$table)
-  structure(table, headline = reply$headline, class = c("synthstat_result", "data.frame"))
+  notes <- as_notes(reply$notes)
+  if (nrow(notes)) warning(paste(note_lines(notes), collapse = "\n"), call. = FALSE)
+  structure(
+    table,
+    headline = sub(" The worst:$", "", reply$headline), figures = unlist(reply$figures),
+    notes = notes, class = c("synthstat_result", "data.frame")
+  )
 }
 
 # A synds object, a data frame or a list of data frames.
@@ -12,9 +18,24 @@ send_sets <- function(x) {
   lapply(if (is.data.frame(x)) list(x) else unname(x), send_table)
 }
 
+# With what a synds, ours or synthpop's, says about how it was made.
+send_release <- function(x, cont.na = NULL) {
+  if (!inherits(x, "synds")) x <- list(syn = x, proper = FALSE)
+  method <- rbind(x$method)
+  codes <- lapply(if (is.null(cont.na)) x$cont.na else cont.na, \(v) as_values(v[!is.na(v)]))
+  frames <- send_sets(x$syn)
+  columns <- unlist(frames[[1]]$.table)
+  python_object("Synthesis.from_frames", list(
+    frames = frames, n = if (length(x$n)) as_count(sum(x$n)), proper = x$proper[1],
+    kept = as.list(intersect(colnames(method)[method[1, ] == ""], columns)),
+    cont_na = or_none(codes[lengths(codes) > 0 & names(codes) %in% columns])
+  ))
+}
+
 print.synthstat_result <- function(x, ...) {
   writeLines(as.character(attr(x, "headline")))
   print(as.data.frame(x), row.names = FALSE, ...)
+  if (length(attr(x, "figures"))) print(attr(x, "figures"))
   invisible(x)
 }
 

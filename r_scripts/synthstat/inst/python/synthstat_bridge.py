@@ -38,15 +38,29 @@ def synthesize(options: Parcel) -> Parcel:
         "order": list(plan.index),
         "methods": list(plan["method"]),
         "predictors": list(plan["predictors"]),
-        "notes": [[str(n.column or ""), n.kind, n.message] for n in synthesis.notes],
+        "notes": _notes(synthesis.notes),
     }
 
 
 def measure(path: str, options: Parcel) -> Parcel:
     """Call any function that returns a result, such as "rules.audit"."""
     result = _public(path)(**_unpack(options))
-    headline = repr(result).partition("\n")[0]
-    return {"table": _from_frame(result.to_frame().reset_index()), "headline": headline}
+    details = result.to_dict()
+    return {
+        "table": _from_frame(result.to_frame().reset_index()),
+        "headline": repr(result).partition("\n")[0],
+        "figures": {name: v for name, v in details.items() if isinstance(v, float)},
+        "notes": _notes(getattr(result, "notes", ())),
+    }
+
+
+def call(path: str, arguments: list[Any]) -> Any:
+    """Call a function that takes and returns plain numbers."""
+    return np.asarray(_public(path)(*arguments)).tolist()
+
+
+def _notes(notes: Any) -> list[list[str]]:
+    return [[str(note.column or ""), note.kind, note.message] for note in notes]
 
 
 def dataset(name: str) -> Parcel:

@@ -32,3 +32,10 @@ for (m in 1:2) {
     })
   })
 }
+
+test_that("our measures take synthpop's results", {
+  skip_if_not_installed("synthpop")
+  theirs <- synthpop::syn(survey, m = 2, cont.na = list(income = -8), seed = 1, print.flag = FALSE)
+  expected <- synthpop::utility.tab(theirs, survey, c("income", "vote"), print.flag = FALSE)
+  expect_equal(utility_table(theirs, survey, c("income", "vote"))$S_pMSE, expected$S_pMSE)
+})

@@ -1,0 +1,210 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import synthstat as ss
+
+N = 500
+
+
+@pytest.fixture
+def data(rng):
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=N), "g": rng.choice(list("abc"), N), "h": rng.choice(list("uv"), N)}
+    )
+    eta, life = frame["x"] - (frame["g"] == "b"), rng.exponential(np.exp(-frame["x"] / 2))
+    return frame.assign(
+        y=rng.normal(eta),
+        yes=(eta > rng.logistic(size=N)).astype(int),
+        count=rng.poisson(np.exp(eta / 2)),
+        grade=np.searchsorted([-1, 0, 1], eta + rng.logistic(size=N)),
+        time=life.clip(max=2),
+        event=(life < 2).astype(int),
+        w=rng.integers(1, 4, N),
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("y ~ x * g", "y ~ x * g"),
+        ("y ~ 0 + g + h", "y ~ 0 + g + h"),
+        ("y ~ g + g:x - 1", "y ~ g + g:x - 1"),
+        ("y ~ (x + g + h)^2 - g:h", "y ~ (x + g + h)**2 - g:h"),
+        ("log(time) ~ I(x^2) + factor(grade)", "np.log(time) ~ I(x**2) + C(grade)"),
+        ("y ~ 1", "y ~ 1"),
+    ],
+)
+def test_formulas_mean_what_they_do_in_statsmodels(data, ours, theirs):
+    found, expected = ss.fit(ours, data), smf.ols(theirs, data).fit()
+    assert sorted(found.params) == pytest.approx(sorted(expected.params))
+    assert sorted(found.bse) == pytest.approx(sorted(expected.bse))
+    if ours == theirs:
+        assert found.params.to_dict() == pytest.approx(expected.params.to_dict())
+
+
+MODELS = {
+    "gaussian": ("y ~ x + g", "lm(y ~ x + g, d)"),
+    "binomial": ("yes ~ x + g", "glm(yes ~ x + g, binomial, d)"),
+    "poisson": ("count ~ x + offset(log(w))", "glm(count ~ x + offset(log(w)), poisson, d)"),
+    "multinomial": ("g ~ x + y", "nnet::multinom(g ~ x + y, d, reltol = 1e-14, trace = FALSE)"),
+    "ordinal": ("grade ~ x + g", "MASS::polr(factor(grade) ~ x + g, d, Hess = TRUE)"),
+    "cox": ("Surv(time, event) ~ x + g", "coxph(Surv(time, event) ~ x + g, d)"),
+}
+
+
+@pytest.mark.r
+def test_every_family_agrees_with_r(data, rscript, tmp_path):
+    data.to_csv(tmp_path / "d.csv", index=False)
+    weighted = "coxph(Surv(time, event) ~ x + g, d, weights = w, robust = TRUE, ties = 'breslow')"
+    calls = [*(in_r for _, in_r in MODELS.values()), weighted]
+    lines = rscript(
+        'library(survival); d <- read.csv("d.csv", stringsAsFactors = TRUE)\n'
+        "show <- function(f) cat(t(coef(f)), f$zeta, sqrt(diag(vcov(f))), '\\n')\n"
+        + "".join(f"show({call})\n" for call in calls)
+    ).splitlines()
+    fits = [ss.fit(formula, data, family=family) for family, (formula, _) in MODELS.items()]
+    fits.append(ss.fit(MODELS["cox"][0], data, family="cox", weights="w"))
+    for fit, line in zip(fits, lines, strict=True):
+        assert [*fit.params, *fit.bse] == pytest.approx(list(map(float, line.split())), abs=3e-4), (
+            fit
+        )
+
+
+@pytest.mark.parametrize("family", MODELS)
+def test_weights_give_the_estimates_of_repeated_rows(data, family):
+    formula, repeated = MODELS[family][0], data.loc[data.index.repeat(data["w"])]
+    weighted = ss.fit(formula, data, family=family, weights="w")
+    unweighted = ss.fit(formula, repeated, family=family)
+    assert list(weighted.params) == pytest.approx(
+        list(unweighted.params), abs=3e-3 if family == "cox" else 1e-4
+    )
+    assert (weighted.bse > 1.2 * unweighted.bse).all()  # repeats are not more information
+
+
+def test_weighted_errors_are_the_sandwich(data):
+    expected = (
+        smf.wls("y ~ x + g", data, weights=data["w"]).fit(cov_type="HC0").bse * (N / (N - 1)) ** 0.5
+    )
+    assert ss.fit("y ~ x + g", data, weights="w").bse.to_dict() == pytest.approx(expected.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("options", "population", "variance"),
+    [
+        ({}, False, 1),
+        ({}, True, 1 + 8 / (4 * 2)),
+        ({"proper": True}, True, 1 + (8 / 4 + 1) / 2),
+        ({"kept": ["y"]}, True, 1 + 8 / 2),
+    ],
+)
+def test_combining_rules_on_a_worked_example(options, population, variance):
+    # Means 0 and 4, so B = 8. Each mean has variance 2, which is 1 at the original's size.
+    spread = np.sqrt(6) * np.array([-1, -1, 1, 1])
+    sets = [pd.DataFrame({"y": mean + spread}) for mean in (0, 4)]
+    fit = ss.fit("y ~ 1", ss.Synthesis.from_frames(sets, n=8, **options), population=population)
+    assert [fit.params.item(), fit.bse.item() ** 2] == pytest.approx([2, variance])
+    assert "Intercept" in str(fit.summary())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"k": 100}, {"proper": True, "m": 2}, {"m": 3, "method": {"x": "keep", "y": "norm"}}],
+    ids=str,
+)
+def test_population_intervals_cover_the_truth(rng, options):
+    covered = []
+    for seed in range(150):
+        x = rng.normal(size=200)
+        data = pd.DataFrame({"x": x, "y": rng.normal(1 + 2 * x)})
+        synthesis = ss.synthesize(data, **{"method": "norm", "seed": seed} | options)
+        limits = ss.fit("y ~ x", synthesis, population=True).conf_int()
+        covered += list((limits[0] < [1, 2]) & (limits[1] > [1, 2]))
+    assert 0.91 < np.mean(covered) < 0.985
+
+
+def test_codes_are_missing_and_gaps_drop_rows(data):
+    coded = data.assign(x=data["x"].mask(data["w"] == 1, -8), g=data["g"].mask(data["w"] == 2))
+    found = ss.fit("y ~ x + g", ss.Synthesis.from_frames(coded, n=N, cont_na={"x": -8}))
+    assert found.params.equals(ss.fit("y ~ x + g", data[data["w"] == 3]).params)
+    assert found.nobs == (data["w"] == 3).sum()
+
+
+def test_a_set_that_lacks_a_level_never_changes_a_coefficients_meaning(data):
+    whole = ss.fit("y ~ x + g", data).params
+    for lost, affected in [("c", ["g[T.c]"]), ("a", ["Intercept", "g[T.b]", "g[T.c]"])]:
+        fit = ss.fit("y ~ x + g", [data, data[data["g"] != lost]])
+        assert list(fit.params[affected]) == pytest.approx(list(whole[affected]))
+        assert fit.params["x"] != whole["x"]
+        assert "not_estimable" in {note.kind for note in fit.notes}
+
+
+def test_separation_and_collinearity_are_noted(data):
+    fit = ss.fit("I(x > 0) ~ x + I(2 * x)", data, family="binomial")
+    assert {"collinear", "unstable_fit"} <= {note.kind for note in fit.notes}
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "message"),
+    [
+        ("y ~ xx", "gaussian", "Did you mean 'x'"),
+        ("y ~ x^2", "gaussian", r"I\(x\^2\)"),
+        ("y ~ x / g", "gaussian", "put arithmetic in I"),
+        ("y ~ eval('1')", "gaussian", "unknown function"),
+        ("g ~ x", "gaussian", "'g' to be numeric"),
+        ("g ~ x", "binomial", "two values"),
+        ("g ~ x", "ordinal", "ordered categorical"),
+        ("y ~ x", "poisson", "negative"),
+        ("time ~ x", "cox", "go together"),
+        ("y ~ x", "normal", "no family"),
+    ],
+)
+def test_mistakes_are_explained(data, formula, family, message):
+    with pytest.raises(ss.SynthstatError, match=message):
+        ss.fit(formula, data, family=family)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *[
+                    "x",
+                    "g",
+                    "y",
+                    ".",
+                    "0",
+                    "1",
+                    "2",
+                    "+",
+                    "-",
+                    "*",
+                    ":",
+                    "^",
+                    "(",
+                    ")",
+                    ",",
+                    "~",
+                    "I(",
+                    "C(",
+                    "Surv(",
+                    "offset(",
+                    "`",
+                ]
+            ]
+        ),
+        max_size=8,
+    ),
+    st.booleans(),
+)
+def test_any_formula_gives_a_fit_or_our_error(pieces, has_response):
+    data = pd.DataFrame({"y": np.arange(12.0) ** 2, "x": np.arange(12), "g": list("ab" * 6)})
+    try:
+        fit = ss.fit("y ~ " * has_response + " ".join(pieces), data)
+    except ss.SynthstatError:
+        return
+    assert np.isfinite(fit.params).all()
