@@ -37,6 +37,11 @@ class Variable:
     levels: tuple[object, ...] = ()
     cont_na: tuple[float, ...] = ()
 
+    @property
+    def is_nominal(self) -> bool:
+        """Whether its values have no order. Any two levels have one."""
+        return self.kind is Kind.CATEGORY and len(self.levels) > 2
+
     @cached_property
     def regular(self) -> list[Array]:
         """The parts with `cont_na` codes as gaps."""

@@ -48,7 +48,7 @@ class Cart(_TreeMethod):
         require_whole(self.minbucket, "minbucket")
         require_between(self.cp or 0, "cp", 0, 1)
 
-    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> "_Leaves":
         return _grow(x, y, [x._rows], rng, self.minbucket, 3 * self.minbucket, cp=self.cp or 0)
 
 
@@ -63,7 +63,7 @@ class Ctree(_TreeMethod):
         require_whole(self.minbucket, "minbucket")
         require_between(self.mincriterion, "mincriterion", 0, 1)
 
-    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> "_Leaves":
         minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
         return _grow(x, y, [x._rows], rng, self.minbucket, minsplit, mincriterion=self.mincriterion)
 

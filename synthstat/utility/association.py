@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
-from synthstat.core.variables import Variable
+from synthstat.synthesis.comparison import Codes, Columns, Comparison
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,19 +66,17 @@ def associations(
     variables = comparison.variables(columns, least=2)
     if method != "mixed":
         message = 'Not scored. Its levels have no order; use method="mixed".'
-        comparison.notes += [
-            Note(v.name, "not_scored", message) for v in variables if _is_nominal(v)
-        ]
-        variables = [variable for variable in variables if not _is_nominal(variable)]
+        comparison.notes += [Note(v.name, "not_scored", message) for v in variables if v.is_nominal]
+        variables = [variable for variable in variables if not variable.is_nominal]
     if len(variables) < 2:
         raise DataError(
             f'{method!r} needs two numeric, ordered or binary columns. Use method="mixed".'
         )
     rows = []
     for pair in combinations(variables, 2):
-        first, second = sorted(pair, key=_is_nominal)
+        first, second = sorted(pair, key=lambda variable: variable.is_nominal)
         name = method if method != "mixed" else "pearson"
-        name = "cramers_v" if _is_nominal(first) else "eta" if _is_nominal(second) else name
+        name = "cramers_v" if first.is_nominal else "eta" if second.is_nominal else name
         real, *drawn = (
             _strength(name, *parts) for parts in zip(first.regular, second.regular, strict=True)
         )
@@ -96,10 +92,6 @@ def associations(
     return Associations(
         _frame=frame, notes=tuple(comparison.notes), method=method, mean_abs_difference=gap
     )
-
-
-def _is_nominal(variable: Variable) -> bool:
-    return variable.kind is Kind.CATEGORY and len(variable.levels) > 2
 
 
 def _strength(measure: str, x: Array, y: Array) -> float:

@@ -12,8 +12,8 @@ from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
 from synthstat.core.variables import Variable
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, pooled_classes
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison, pooled_classes
 from synthstat.utility.statistics import STATISTICS, table_statistics
 from synthstat.utility.tabular import READING, percentages
 

@@ -10,8 +10,8 @@ from synthstat.core.expressions import Expression
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.inference.model import without_codes
+from synthstat.synthesis.comparison import Codes, Comparison
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Comparison
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

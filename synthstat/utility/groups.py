@@ -15,8 +15,8 @@ from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.variables import Classes
 from synthstat.inference.model import Model
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.utility.marginals import some_marginals
 from synthstat.utility.overlap import compare_fits
 

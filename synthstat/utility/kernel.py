@@ -10,8 +10,8 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel import stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison, feature_matrices
 
 _PERMUTATIONS = 199
 

@@ -15,8 +15,8 @@ from synthstat.core.parallel import stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Rng
 from synthstat.core.variables import Classes
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison, cross, original_classes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

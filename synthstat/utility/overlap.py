@@ -16,8 +16,8 @@ from synthstat.inference.combining import Combined, estimate_sets
 from synthstat.inference.estimation import coefficient_names, estimate
 from synthstat.inference.in_r import compare_in_r
 from synthstat.inference.model import Model
+from synthstat.synthesis.comparison import Codes, Comparison
 from synthstat.synthesis.release import Release, Synthetic, uses_r
-from synthstat.utility.comparison import Codes, Comparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -18,9 +18,9 @@ from synthstat.core.variables import Variable
 from synthstat.rbackend.arguments import refuse
 from synthstat.rbackend.code import Code, call
 from synthstat.rbackend.measures import run_on_variables
+from synthstat.synthesis.comparison import Codes, Columns, Comparison
 from synthstat.synthesis.release import Synthetic, uses_r
 from synthstat.utility.classifiers import Boosting, Classifier, Feature, Logit, LogitDesign, Tree
-from synthstat.utility.comparison import Codes, Columns, Comparison
 from synthstat.utility.statistics import rank_statistics
 from synthstat.utility.tabular import READING
 

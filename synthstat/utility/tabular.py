@@ -16,8 +16,8 @@ from synthstat.core.types import Name, Names
 from synthstat.core.variables import Classes, Variable
 from synthstat.rbackend.code import Code, call, literal
 from synthstat.rbackend.measures import run_on_variables
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, pooled_classes
 from synthstat.synthesis.release import Synthetic, uses_r
-from synthstat.utility.comparison import Codes, Columns, Comparison, pooled_classes
 from synthstat.utility.statistics import STATISTICS, table_statistics
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from synthstat.core.result import Measure
 from synthstat.core.table import check_frame
 from synthstat.core.types import Array, Name
 from synthstat.methods.estimator import seeded_clone
+from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.synthesis.release import Synthetic
-from synthstat.utility.comparison import Codes, Columns, Comparison, feature_matrices
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,7 +96,6 @@ def prediction(
         Comparison(original, synthetic, cont_na),
         stream(require_whole(seed, "seed", 0)),
     )
-    sets = comparison.sets
     if holdout is None:
         message = (
             "The synthesis saw the real test rows, which flatters TSTR and TMTR. Pass a `holdout`."
@@ -119,7 +118,7 @@ def prediction(
         halves.append((_Rows(x[train], y[train]), _Rows(x[test], y[test])))
     real = halves[0] if holdout is None else (_joined(*halves[0]), _joined(*halves[-1]))
     reach = epsilon * features["is_number"].to_numpy()
-    drawn = [halves[table] for table in sets]
+    drawn = [halves[table] for table in comparison.sets]
     with warnings.catch_warnings(action="ignore"), single_threaded("sklearn.ensemble"):
         scores = {
             name: task.schemes(model, real, drawn)

@@ -36,12 +36,12 @@ class Comparison:
     @property
     def sets(self) -> pd.RangeIndex:
         """The numbers of the synthetic tables."""
-        return pd.RangeIndex(1, len(self.frames), name="set")
+        return pd.RangeIndex(1, 1 + len(self.release.frames), name="set")
 
     def variable(self, name: Name, option: str = "`columns`") -> Variable:
         require_columns([name], self.frames[0].columns, option)
         if not all(name in frame for frame in self.frames):
-            raise DataError(f"The column {name!r} is not in the synthetic data.")
+            raise DataError(f"The column {name!r} is not in every table.")
         variable = pool(
             name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
         )
@@ -49,9 +49,12 @@ class Comparison:
             real, drawn = (~np.isnan(variable.parts[table]) for table in (0, 1))
             highest = np.max(variable.parts[0], where=real, initial=-1)
             if real.any() and drawn.any() and variable.parts[1][drawn].min() > highest:
-                message = "It has no label in common with the original. Was it recoded?"
-                self.notes.append(Note(name, "no_common_label", message))
+                self._on_no_common_label(name)
         return variable
+
+    def _on_no_common_label(self, name: Name) -> None:
+        message = "It has no label in common with the original. Was it recoded?"
+        self.notes.append(Note(name, "no_common_label", message))
 
     def variables(
         self, columns: Columns, *, without: Sequence[Name] = (), least: int = 1
