@@ -1,0 +1,271 @@
+"""Bayesian attribute risk: an intruder who knows every other record and the synthesis model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.crosstab import CrossTable
+from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
+from synthstat.core.notes import Note
+from synthstat.core.parallel import single_threaded, stream
+from synthstat.core.table import Table
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.methods import Passive
+from synthstat.plan import Fresh, Keep, Plan, Step
+from synthstat.risk.bayes.evidence import encode, with_guesses
+from synthstat.risk.exposure import Exposure, Risk
+from synthstat.synthesis import Synthesis, Synthesizer
+from synthstat.synthesis.comparison import Codes
+from synthstat.synthesis.release import Synthetic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ROWS_AT_ONCE = 20_000
+_LEAST_SAMPLE = 10
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Bayesian(Risk):
+    """A row for each number of sets released, from one to all. `records` is for all of them.
+
+    `effective_sample_size` sums up the importance sampling, and is None if none was needed.
+    """
+
+    targets: Names
+    guesses: int
+    effective_sample_size: dict[str, float] | None
+    _posterior: Array
+    _guessed: Array  # by record and guess, a row of `_values`
+    _values: pd.DataFrame
+
+    def posterior(self, record: int) -> pd.DataFrame:
+        """One record's guesses with their probabilities, the likeliest first."""
+        guesses = self._values.iloc[self._guessed[record]].reset_index(drop=True)
+        table = guesses.assign(probability=self._posterior[record], is_true=guesses.index == 0)
+        return table.sort_values("probability", ascending=False, ignore_index=True)
+
+    def _headline(self) -> str:
+        return f"Bayesian risk of {listing(self.targets)}, among {self.guesses} guesses each"
+
+    def _reading(self) -> list[str]:
+        return [
+            "R is the share of records whose true value is the likeliest guess, and R_prior that "
+            "share without the release. The intruder knows all other records."
+        ]
+
+    def plot(self) -> "Figure":
+        """The probability that the true value gets, before and after the release."""
+        from synthstat.core import plots
+
+        picture, axes = plots.figure(7, 4)
+        names = {"prior_probability": "before the release", "probability": "after it"}
+        columns = [self._records[name] for name in names]
+        axes.hist(
+            columns,
+            np.linspace(0, 1 + _TIE, 21),
+            color=list(plots.COLOURS.values()),
+            label=list(names.values()),
+        )
+        axes.set(
+            xlabel="Probability of the true value",
+            ylabel="Records",
+            title=plots.wrapped([self.targets], 60)[0],
+        )
+        axes.legend()
+        return picture
+
+
+def bayesian(
+    original: pd.DataFrame,
+    synthetic: Synthetic,
+    *,
+    target: Name | Iterable[Name],
+    prior: str | Mapping[Any, float] = "uniform",
+    guesses: int = 21,
+    method: object = None,
+    visit_sequence: Iterable[Name] | None = None,
+    predictors: Mapping[Any, Iterable[Name]] | None = None,
+    draws: int = 50,
+    cont_na: Codes = None,
+    seed: int = 0,
+) -> Bayesian:
+    """For each record, the posterior over guesses at its `target`, which may be several columns.
+
+    Parameters
+    ----------
+    prior
+        "uniform", "marginal", or weights by value (by tuple for several columns; None for a gap).
+    guesses
+        The most to weigh. If the target has more values, the truth stands among random others.
+    method, visit_sequence, predictors
+        How the data were made, as for `synthesize`. They replace the plan of a `Synthesis`.
+    draws
+        The number of parameter draws for a regression.
+    """
+    from synthstat.risk.bayes.models import Models
+
+    require_whole(guesses, "guesses", least=2), require_whole(draws, "draws", least=2)
+    exposure, targets = Exposure(original, synthetic, cont_na), as_names(target, "target")
+    require_columns(targets or [None], original.columns, "`target`")
+    plan = _plan(exposure, synthetic, method, visit_sequence, predictors)
+    steps = _telling_steps(plan, targets, exposure.release.kept)
+    used = {
+        *targets,
+        *plan.strata,
+        *(name for step in steps for name in (*step.columns, *step.predictors)),
+    }
+    tables = encode(exposure, tuple(name for name in plan.kinds if name in used), plan)
+    values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
+    examples = np.unique(values.cell, return_index=True)[1]
+    labels = original.iloc[
+        examples, [original.columns.get_loc(name) for name in targets]
+    ].reset_index(drop=True)
+    guessed = _guesses(values, guesses, stream(require_whole(seed, "seed", 0)))
+    log_prior = _log_prior(prior, values, labels)[guessed]
+    with single_threaded("scipy.linalg"):
+        parts = list(Models(exposure, plan, tables, draws, seed).parts(steps))
+        evidence = _evidence(parts, tables, targets, examples[guessed])
+    before, after = (
+        _normalised(log_prior),
+        [_normalised(log_prior + e) for e in evidence.cumsum(axis=0)],
+    )
+    rows = [
+        [_success(p).mean(), _success(before).mean(), p[:, 0].mean(), before[:, 0].mean()]
+        for p in after
+    ]
+    records = {
+        "probability": after[-1][:, 0],
+        "rank": 1 + (after[-1] > after[-1][:, :1] * (1 + _TIE)).sum(axis=1),
+        "R": _success(after[-1]),
+        "prior_probability": before[:, 0],
+        "R_prior": _success(before),
+    }
+    sample_size = _sample_size(parts, exposure.notes)
+    return Bayesian(
+        _frame=pd.DataFrame(
+            rows, exposure.sets.rename("sets"), ["R", "R_prior", "probability", "prior_probability"]
+        ),
+        _records=pd.DataFrame(records),
+        notes=tuple(exposure.notes),
+        targets=targets,
+        guesses=guessed.shape[1],
+        effective_sample_size=sample_size,
+        _posterior=after[-1],
+        _guessed=guessed,
+        _values=labels,
+    )
+
+
+def _plan(
+    exposure: Exposure, synthetic: Synthetic, method: object, visit_sequence: Any, predictors: Any
+) -> Plan:
+    is_described = any(option is not None for option in (method, visit_sequence, predictors))
+    if isinstance(synthetic, Synthesis) and synthetic.plan and not is_described:
+        return synthetic.plan
+    if method is None:
+        message = 'The synthesis is taken to be "cart". If it was not, give its `method`.'
+        exposure.notes.append(Note(None, "method_assumed", message))
+    by_column = (
+        dict(method) if isinstance(method, Mapping) else {...: "cart" if method is None else method}
+    )
+    by_column |= dict.fromkeys(exposure.release.kept, "keep")
+    original = exposure.frames[0]
+    shared = [name for name in original if name in exposure.frames[1]]
+    cont_na = {name: codes for name, codes in exposure.release.cont_na.items() if name in shared}
+    synthesizer = Synthesizer(
+        by_column, visit_sequence=visit_sequence, predictors=predictors, cont_na=cont_na
+    )
+    return synthesizer._prepare(original[shared]).plan
+
+
+def _telling_steps(plan: Plan, targets: Names, kept: Names) -> list[Step]:
+    require_columns(targets, plan.kinds, "`target`")
+    for name in targets:
+        if name in kept:
+            raise PlanError(
+                f"{name!r} is kept, so whoever finds a person's row has it. See `risk.match_risk`."
+            )
+        if name in plan._made_by(Fresh, Passive):
+            raise PlanError(
+                f"{name!r} is an identifier or a formula, and has no model. Target its inputs."
+            )
+    modelled = (step for step in plan.steps if not isinstance(step.method, Keep | Fresh | Passive))
+    return [
+        s
+        for s in modelled
+        if set(targets) & {*s.columns, *s.predictors, *(plan.strata if s.stratified else ())}
+    ]
+
+
+def _guesses(values: CrossTable, most: int, rng: Rng) -> Array:
+    """For each record, the numbers of the values to weigh; the true one is first."""
+    count, size = len(values.counts), len(values.cell)
+    if count <= most:
+        shifts = np.tile(np.arange(count), (size, 1))
+    else:
+        shifts = np.array(
+            [[0, *(1 + rng.choice(count - 1, most - 1, replace=False))] for _ in range(size)]
+        )
+    return (values.cell[:, None] + shifts) % count
+
+
+def _log_prior(prior: str | Mapping[Any, float], values: CrossTable, labels: pd.DataFrame) -> Array:
+    if isinstance(prior, str) and prior in ("uniform", "marginal"):
+        return np.log(values.counts) * (prior == "marginal")
+    if not isinstance(prior, Mapping):
+        raise PlanError(
+            f'`prior` must be "uniform", "marginal" or weights by value, not {prior!r}.'
+        )
+    keys = [tuple(None if pd.isna(v) else v for v in row) for row in labels.itertuples(index=False)]
+    weights = np.array([prior.get(key if len(key) > 1 else key[0], np.nan) for key in keys], float)
+    if not (is_usable := np.isfinite(weights) & (weights > 0)).all():
+        raise PlanError(
+            f"`prior` lacks a positive weight for {(~is_usable).sum()} values. Add them."
+        )
+    return np.log(weights)
+
+
+def _evidence(
+    parts: Sequence[Any], tables: Sequence[Table], targets: Names, donors: Array
+) -> Array:
+    """Log likelihoods by set, record and guess."""
+    size, guesses = donors.shape
+    found, batch = np.zeros((len(tables) - 1, size, guesses)), max(1, _ROWS_AT_ONCE // guesses)
+    for start in range(0, size, batch):
+        people = np.arange(start, min(start + batch, size))
+        owners = people.repeat(guesses)
+        guessed = with_guesses(tables[0], owners, targets, donors[people].ravel())
+        for part in parts:
+            found[:, people] += part.log_likelihoods(guessed, owners).reshape(
+                -1, len(people), guesses
+            )
+    return found
+
+
+def _normalised(logs: Array) -> Array:
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _success(probabilities: Array) -> Array:
+    """1 if the truth is the likeliest guess. Among ties the intruder picks at random."""
+    is_best = probabilities >= probabilities.max(axis=1, keepdims=True) * (1 - _TIE)
+    return is_best[:, 0] / is_best.sum(axis=1)
+
+
+def _sample_size(parts: Sequence[Any], notes: list[Note]) -> dict[str, float] | None:
+    sizes = [size for part in parts for size in getattr(part.evidence, "sample_sizes", ())]
+    if not sizes:
+        return None
+    pooled = np.concatenate(sizes)
+    if (thin := np.mean(pooled < _LEAST_SAMPLE)) > 0.05:
+        message = (
+            f"For {thin:.0%} of guesses, fewer than {_LEAST_SAMPLE} draws count. Raise `draws`."
+        )
+        notes.append(Note(None, "few_draws", message))
+    return {"least": float(pooled.min()), "median": float(np.median(pooled))}

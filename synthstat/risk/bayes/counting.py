@@ -1,0 +1,90 @@
+"""Evidence in closed form, from methods that draw real values within cells or leaves."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from synthstat.core.types import Array
+from synthstat.risk.bayes.evidence import Rows
+
+Labeller: TypeAlias = Callable[[Rows], Array]
+
+_STRENGTHS = np.geomspace(1e-9, 1e6, 61)
+_CONVINCING = 5  # the gain in log likelihood that it takes to doubt the leaves
+
+
+class _Tally:
+    def __init__(self, keys: Array) -> None:
+        self._keys, self._counts = np.unique(np.append(keys, -1), return_counts=True)
+
+    def __getitem__(self, keys: Array) -> Array:
+        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.where(self._keys[found] == keys, self._counts[found], 0)
+
+
+class Leaves:
+    """In a leaf, a value has the chance (count + strength * share) / (size + strength).
+
+    The strength is fitted to the release. It is near 0 if these very leaves made it, and large if
+    they explain nothing, so a wrong model gives no false certainty.
+    """
+
+    def __init__(self, tables: Sequence[Rows], leaf_of: Labeller, value_of: Labeller) -> None:
+        self._leaf_of, self._value_of = leaf_of, value_of
+        leaves, values = (
+            [leaf_of(t) for t in tables],
+            [value_of(t).astype(np.int64) for t in tables],
+        )
+        cells = [(leaf << 32) + value for leaf, value in zip(leaves, values, strict=True)]
+        self._sizes, self._counts = list(map(_Tally, leaves)), list(map(_Tally, cells))
+        self._own_cell = np.full(tables[0].table.size, -1 << 32)
+        self._own_cell[tables[0].rows] = cells[0]
+        drawn = np.concatenate(cells[1:])
+        self._shares, self._total = _Tally(np.concatenate(values[1:])), max(len(drawn), 1)
+        drawn, times = np.unique(drawn, return_counts=True)
+        count, size, share = self._counts[0][drawn], self._sizes[0][drawn >> 32], self._share(drawn)
+        fits = np.array([times @ np.log((count + a * share) / (size + a)) for a in _STRENGTHS])
+        self._strength = _STRENGTHS[fits.argmax() if fits.max() - fits[0] > _CONVINCING else 0]
+        self.unexplained = float(times @ (self._strength / (size + self._strength))) / self._total
+
+    def _share(self, cells: Array) -> Array:
+        """Among the other synthetic rows: a row must not explain itself."""
+        return np.maximum(self._shares[cells & 0xFFFFFFFF] - 1, 0.5) / self._total
+
+    def log_likelihoods(self, guessed: Rows, owners: Array) -> Array:
+        leaf, own = self._leaf_of(guessed), self._own_cell[owners[guessed.rows]]
+        cell = (leaf << 32) + self._value_of(guessed)
+        count = self._counts[0][cell] - (own == cell) + self._strength * self._share(cell)
+        size = self._sizes[0][leaf] - (own >> 32 == leaf) + self._strength
+        found = np.zeros((len(self._counts) - 1, len(owners)))
+        for row, counts, sizes in zip(found, self._counts[1:], self._sizes[1:], strict=True):
+            row[guessed.rows] = counts[cell] * np.log1p(1 / count) - sizes[leaf] * np.log1p(
+                1 / size
+            )
+        return found
+
+
+class Cells:
+    """A saturated table with a Dirichlet `prior` in each cell (Reiter, Wang and Zhang 2014)."""
+
+    def __init__(
+        self, tables: Sequence[Rows], cell_of: Labeller, prior: float, proper: bool
+    ) -> None:
+        self._cell_of, self._prior, self._proper = cell_of, max(prior, 1e-12), proper
+        self._counts = [_Tally(cell_of(table)) for table in tables]
+        self._own_cell = np.full(tables[0].table.size, -2)
+        self._own_cell[tables[0].rows] = cell_of(tables[0])
+
+    def log_likelihoods(self, guessed: Rows, owners: Array) -> Array:
+        cell = self._cell_of(guessed)
+        others = (
+            self._counts[0][cell] - (self._own_cell[owners[guessed.rows]] == cell) + self._prior
+        )
+        found = np.zeros((len(self._counts) - 1, len(owners)))
+        for row, counts in zip(found, self._counts[1:], strict=True):
+            drawn = counts[cell]
+            row[guessed.rows] = (
+                np.log1p(drawn / others) if self._proper else drawn * np.log1p(1 / others)
+            )
+        return found

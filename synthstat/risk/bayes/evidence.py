@@ -1,0 +1,64 @@
+"""The contract of one model's evidence about a record, and the encoded tables that it works on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.codecs import Kind, codec_for
+from synthstat.core.column import Column
+from synthstat.core.table import Table
+from synthstat.core.types import Array, Names
+from synthstat.core.variables import Variable, pool
+from synthstat.plan import Plan
+from synthstat.risk.exposure import Exposure
+
+
+class Rows(NamedTuple):
+    """The rows of a table that a model covers."""
+
+    table: Table
+    rows: Array
+
+
+class Evidence(Protocol):
+    def log_likelihoods(self, guessed: Rows, owners: Array) -> Array:
+        """By set and by row of the whole table: the log likelihood of the set, were the original
+        record `owners[row]` replaced by that row. Terms that are the same for all of one owner's
+        rows may be left out."""
+
+
+def encode(exposure: Exposure, names: Names, plan: Plan) -> list[Table]:
+    """The original and each set, in the schema that the engine would give the original."""
+    variables = [exposure.variable(name) for name in names]
+    columns = []
+    for variable in variables:
+        codec, name = codec_for(_series(variable, 0)), variable.name
+        spikes = pool(name, [exposure.frames[0][name]], plan.semicont.get(name, ())).cont_na
+        columns.append(Column(name, codec, codec.cells, variable.cont_na, spikes))
+    tables = [Table(columns, len(frame)) for frame in exposure.frames]
+    for number, table in enumerate(tables):
+        for variable, column in zip(variables, columns, strict=True):
+            table.fill(column.name, slice(None), column.codec.convert(_series(variable, number))[0])
+    return tables
+
+
+def _series(variable: Variable, table: int) -> pd.Series:
+    values = variable.parts[table]
+    if not variable.kind.has_levels:
+        return pd.Series(values)
+    codes, is_ordered = np.nan_to_num(values, nan=-1).astype(int), variable.kind is Kind.ORDINAL
+    return pd.Series(pd.Categorical.from_codes(codes, range(len(variable.levels)), is_ordered))
+
+
+def with_guesses(original: Table, owners: Array, targets: Sequence[object], donors: Array) -> Table:
+    """The records `owners`, with the targets' values taken from the records `donors`."""
+    table = original.blank(len(owners))
+    for name, position in original.position.items():
+        rows = donors if name in targets else owners
+        table.cells[name], table.codes[position] = (
+            original.cells[name][rows],
+            original.codes[position, rows],
+        )
+    return table

@@ -1,0 +1,242 @@
+"""From a plan to the evidence that each of its models gives about the targets.
+
+A target matters to its own model, and to every later model that has it as a predictor.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from synthstat import methods
+from synthstat.core.column import REGULAR
+from synthstat.core.crosstab import CrossTable
+from synthstat.core.errors import DataError
+from synthstat.core.notes import Note
+from synthstat.core.parallel import stream
+from synthstat.core.table import Table
+from synthstat.core.types import Array, Name, Names
+from synthstat.engine.strata import Strata
+from synthstat.methods.contract import (
+    JointMethod,
+    Method,
+    Predictors,
+    Target,
+    as_classes,
+    states_of,
+    target_of,
+)
+from synthstat.plan import Plan, Step
+from synthstat.risk.bayes import sampling
+from synthstat.risk.bayes.counting import Cells, Labeller, Leaves
+from synthstat.risk.bayes.evidence import Evidence, Rows
+from synthstat.risk.exposure import Exposure
+
+_LOOSE_FIT = 0.1
+
+
+@dataclass(frozen=True, repr=False)
+class Part:
+    """`covers` picks the model's rows of a table, and `free` the records that no rule fixes."""
+
+    evidence: Evidence
+    covers: Callable[[Table], Array]
+    free: Array
+
+    def log_likelihoods(self, guessed: Table, owners: Array) -> Array:
+        rows = np.flatnonzero(self.covers(guessed) & self.free[owners]).astype(np.uint32)
+        return self.evidence.log_likelihoods(Rows(guessed, rows), owners)
+
+
+class Models:
+    def __init__(
+        self, exposure: Exposure, plan: Plan, tables: Sequence[Table], draws: int, seed: int
+    ):
+        self._exposure, self._plan, self._tables = exposure, plan, tables
+        self._draws, self._seed = draws, seed
+        self._strata = Strata(tables[0], plan.strata, plan.minstratumsize)
+
+    def parts(self, steps: Sequence[Step]) -> Iterator[Part]:
+        for step in steps:
+            for stratum, _ in self._strata.split(
+                self._tables[0], self._tables[0].all_rows(), step.stratified
+            ):
+                yield from self._of_step(step, partial(self._in_stratum, step.stratified, stratum))
+
+    def _in_stratum(self, stratified: bool, wanted: int, table: Table) -> Array:
+        inside = np.zeros(table.size, bool)
+        for stratum, rows in self._strata.split(table, table.all_rows(), stratified):
+            inside[rows] = stratum == wanted
+        return inside
+
+    def _of_step(self, step: Step, covers: Callable[[Table], Array]) -> Iterator[Part]:
+        is_table = isinstance(step.method, methods.Catall)
+        if is_table and all(self._tables[0].columns[name].kind.has_levels for name in step.columns):
+            yield self._table(step, covers)
+            return
+        for position, name in enumerate(step.columns):
+            method = step.method
+            if isinstance(method, JointMethod):
+                self._note(name, "approximated", f"{method.name!r} is approximated by trees.")
+                method = methods.Cart()
+            assert isinstance(method, Method)
+            predictors, free = (*step.predictors, *step.columns[:position]), self._free(name)
+            for part in _halves(name, method, predictors, covers):
+                rows = [
+                    Rows(t, np.flatnonzero(part.covers(t) & f).astype(np.uint32))
+                    for t, f in zip(self._tables, free, strict=True)
+                ]
+                if len(rows[0].rows) and (part.is_value or np.ptp(part.values(rows[0]))):
+                    yield from (
+                        Part(evidence, part.covers, free[0])
+                        for evidence in self._evidence(part, rows)
+                    )
+
+    def _free(self, name: Name) -> list[Array]:
+        """By table, the rows that no rule fixes."""
+        free = [np.ones(table.size, bool) for table in self._tables]
+        for rule in self._plan._fixed(name):
+            for flags, frame in zip(free, self._exposure.frames, strict=True):
+                flags &= ~rule._condition.test(dict(frame.items()), len(frame))[0]
+        return free
+
+    def _table(self, step: Step, covers: Callable[[Table], Array]) -> Part:
+        assert isinstance(step.method, methods.Catall)
+        rows = [Rows(table, np.flatnonzero(covers(table))) for table in self._tables]
+        size = math.prod(
+            len(np.unique(self._tables[0].codes_of(name)[rows[0].rows])) for name in step.columns
+        )
+        evidence = Cells(
+            rows,
+            _cells(rows, step.columns),
+            step.method.priorn / size,
+            self._exposure.release.proper,
+        )
+        return Part(evidence, covers, np.ones(self._tables[0].size, bool))
+
+    def _evidence(self, part: "_Half", rows: Sequence[Rows]) -> Iterator[Evidence]:
+        method = part.method
+        if (regression := self._regression(part, rows)) is not None:
+            if not self._exposure.release.proper:
+                message = "Its regression is treated as proper; a simple one leaks somewhat more."
+                self._note(part.name, "assumed_proper", message)
+            yield regression
+            return
+        if isinstance(method, methods.Sample | methods.Satcat):
+            leaf_of = _cells(rows, part.predictors if isinstance(method, methods.Satcat) else ())
+        elif isinstance(method, methods.Cart | methods.Ctree):
+            leaf_of = self._tree(method, part, rows[0])
+        else:
+            self._note(
+                part.name,
+                "approximated",
+                f"{method.name!r} is approximated by a tree and the reuse of real values.",
+            )
+            yield Leaves(rows, _cells(rows, ()), part.values)
+            yield Leaves(rows, self._tree(methods.Cart(), part, rows[0]), part.values)
+            return
+        leaves = Leaves(rows, leaf_of, part.values)
+        if leaves.unexplained > _LOOSE_FIT and part.is_value:
+            message = "The assumed model fits the release loosely; the true one may leak more."
+            self._note(part.name, "loose_fit", message)
+        yield leaves
+
+    def _tree(self, method: methods.Cart | methods.Ctree, part: "_Half", real: Rows) -> Labeller:
+        rng = stream(self._seed)
+        x = Predictors(real.table, part.predictors, real.rows)
+        (tree,) = method.fit(x, part.target(real), rng).trees
+        leaf_of_row = np.zeros(real.table.size, np.int64)
+        for leaf, members in enumerate(tree.leaves()):
+            leaf_of_row[members] = leaf
+        return lambda rows: leaf_of_row[tree.donors(rows.table.codes, rows.rows, rng)]
+
+    def _regression(self, part: "_Half", rows: Sequence[Rows]) -> sampling.Regression | None:
+        method, real = part.method, part.values(rows[0])
+        if (
+            not method._invents_numbers
+            or getattr(method, "denom", None) is not None
+            or not np.ptp(real)
+        ):
+            return None
+
+        def numbers(some: Rows) -> Array:
+            return some.table.cells[part.name].values[some.rows]
+
+        if isinstance(method, methods.Polyreg | methods.Polr):
+            classes = np.unique(real)
+            rows = [Rows(r.table, r.rows[np.isin(part.values(r), classes)]) for r in rows]
+            posterior = sampling.multinomial(len(classes))
+
+            def value_of(some: Rows) -> Array:
+                return np.searchsorted(classes, part.values(some)).clip(max=len(classes) - 1)
+        else:
+            known = np.unique(np.concatenate([numbers(r) for r in rows]))
+            if objection := method.objection(replace(part.target(rows[0]), values=known)):
+                raise DataError(
+                    f"{method.name!r} did not make {part.name!r}: it {objection}. Correct `method`."
+                )
+            is_normal = isinstance(method, methods.Norm)
+            scaled = method._transform(known)[0] if isinstance(method, methods.Norm) else known
+            posterior = sampling.normal if is_normal else sampling.poisson
+
+            def value_of(some: Rows) -> Array:
+                return np.interp(numbers(some), known, scaled)
+
+        return sampling.Regression(
+            rows, part.predictors, value_of, posterior, self._draws, self._seed
+        )
+
+    def _note(self, name: Name, kind: str, message: str) -> None:
+        self._exposure.notes.append(Note(name, kind, message))
+
+
+@dataclass(frozen=True, repr=False)
+class _Half:
+    """The model of a column's states, or that of its regular values."""
+
+    name: Name
+    method: Method
+    predictors: Names
+    covers: Callable[[Table], Array]
+    values: Labeller
+    is_value: bool
+
+    def target(self, real: Rows) -> Target:
+        if self.is_value:
+            return target_of(Predictors(real.table, (), real.rows), self.name)[0]
+        return as_classes(self.values(real))[0]
+
+
+def _halves(
+    name: Name, method: Method, predictors: Names, covers: Callable[[Table], Array]
+) -> list[_Half]:
+    def states(some: Rows) -> Array:
+        return states_of(Predictors(some.table, (), some.rows), name, method)
+
+    def covers_regular(table: Table) -> Array:
+        return covers(table) & (states(Rows(table, table.all_rows())) == REGULAR)
+
+    return [
+        _Half(name, method._for_states(), predictors, covers, states, is_value=False),
+        _Half(
+            name,
+            method,
+            predictors,
+            covers_regular,
+            lambda some: some.table.codes_of(name)[some.rows],
+            is_value=True,
+        ),
+    ]
+
+
+def _cells(tables: Sequence[Rows], names: Names) -> Labeller:
+    """Numbers the combinations that occur in any table; all others share one further number."""
+
+    def codes(some: Rows) -> list[Array]:
+        return [some.table.codes_of(name)[some.rows] for name in names]
+
+    stacked = list(map(np.concatenate, zip(*map(codes, tables), strict=True)))
+    seen = CrossTable(stacked, sum(len(some.rows) for some in tables))
+    return lambda some: seen.find(codes(some), len(some.rows)) % (len(seen.counts) + 1)

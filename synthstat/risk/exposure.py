@@ -1,0 +1,113 @@
+"""What the risk measures share: exact matching, and a refusal to mistake a mismatch for safety."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.errors import DataError, PlanError, as_names
+from synthstat.core.notes import Note
+from synthstat.core.result import Measure
+from synthstat.core.table import check_frame
+from synthstat.core.types import Array, Name
+from synthstat.core.variables import Classes, Variable
+from synthstat.synthesis.comparison import Codes, Comparison, cross, pooled_classes
+from synthstat.synthesis.release import Synthetic
+from synthstat.synthesis.result import Synthesis
+
+Keys = Iterable[Name]
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Risk(Measure):
+    _records: pd.DataFrame
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """The values for each original record, by position. `to_dict()` leaves them out."""
+        return self._records.rename_axis("record").copy()
+
+
+class Exposure(Comparison):
+    """A holdout, if there is one, is the last table."""
+
+    def __init__(
+        self,
+        original: pd.DataFrame,
+        synthetic: Synthetic,
+        cont_na: Codes = None,
+        holdout: pd.DataFrame | None = None,
+    ):
+        super().__init__(original, synthetic, cont_na)
+        self._is_ours = isinstance(synthetic, Synthesis) and synthetic.plan is not None
+        if holdout is not None:
+            check_frame(holdout, "`holdout`")
+            self.frames.append(holdout)
+
+    def _on_no_common_label(self, name: Name) -> None:
+        raise DataError(
+            f"The column {name!r} has no label in common with the original, so nothing could "
+            "match. Give both the same labels."
+        )
+
+    def keys(self, keys: Keys, target: Name = None) -> list[Classes]:
+        names = as_names(keys, "keys")
+        if not names or target in names:
+            raise PlanError(
+                "`keys` must name the columns that the intruder knows, and not the target."
+            )
+        return [exact_classes(self.variable(name, "`keys`")) for name in names]
+
+    def by_set(self, columns: Sequence[Array]) -> dict[str, Array]:
+        return {f"set_{table}": column for table, column in zip(self.sets, columns, strict=True)}
+
+    def require_aligned_rows(self) -> None:
+        if any(len(frame) != len(self.frames[0]) for frame in self.frames) or (
+            self._is_ours and not self.release.kept
+        ):
+            raise DataError(
+                "This measure needs each synthetic row to stand for the original row in its "
+                "position, as in partial synthesis. For fully synthetic data use `risk.disclosure`."
+            )
+        if not self.release.kept:
+            self.notes.append(
+                Note(None, "rows_assumed", "Rows are taken to be in the original's order.")
+            )
+
+
+def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:
+    """A class for each value and one for gaps, unless numbers are to be cut into `ngroups`."""
+    if variable.kind.has_levels or ngroups is not None:
+        return pooled_classes(variable, 2 if ngroups is None else ngroups)
+    distinct = np.unique(np.concatenate(variable.parts))
+    return Classes(
+        [np.searchsorted(distinct, part) for part in variable.parts], distinct.astype(str).tolist()
+    )
+
+
+class Counts:
+    """Each table's `cell` by row, and its `counts` by cell, for some columns together."""
+
+    def __init__(self, columns: Sequence[Classes]) -> None:
+        self.cell, self.size = cross(columns)
+        self.counts = [np.bincount(cell, minlength=self.size) for cell in self.cell]
+
+    def seen_from(self, table: int, counted: int) -> Array:
+        """For each row of one table, how many rows of another (or of itself) share its cell."""
+        return self.counts[counted][self.cell[table]]
+
+
+def percent(part: Array | float, whole: Array | float) -> float:
+    """NaN where there is nothing to take a share of."""
+    return 100 * float(np.sum(part)) / float(np.sum(whole)) if np.sum(whole) else np.nan
+
+
+def share(part: Array, whole: Array) -> Array:
+    return part / np.maximum(whole, 1)
+
+
+def note_gaps(frame: pd.DataFrame, notes: list[Note], cause: str) -> tuple[Note, ...]:
+    if frame.isna().any(axis=None):
+        notes.append(Note(None, "not_scored", f"Some figures are missing, not low: {cause}."))
+    return tuple(notes)
