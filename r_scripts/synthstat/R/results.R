@@ -8,6 +8,7 @@ measure <- function(path, ...) {
   structure(
     table,
     headline = sub(" The worst:$", "", reply$headline), figures = unlist(reply$figures),
+    records = if (!is.null(reply$records)) receive_table(reply$records),
     notes = notes, class = c("synthstat_result", "data.frame")
   )
 }

@@ -50,6 +50,7 @@ def measure(path: str, options: Parcel) -> Parcel:
         "table": _from_frame(result.to_frame().reset_index()),
         "headline": repr(result).partition("\n")[0],
         "figures": {name: v for name, v in details.items() if isinstance(v, float)},
+        "records": _from_frame(result.records) if hasattr(result, "records") else None,
         "notes": _notes(getattr(result, "notes", ())),
     }
 
