@@ -21,12 +21,11 @@ def pooled_edges(values: Array, groups: int, special_codes: int) -> Array:
     if len(distinct) <= groups:
         return distinct[1:]
     # In R's order of operations: its rounding decides the class of a value that lies on an edge.
-    ordered, shares = np.sort(values), np.append(np.arange(groups) * (1 / groups), 1)
+    ordered = np.sort(values)
+    shares = np.append(np.arange(groups) * (1 / groups), 1)
     position = 1 + (len(values) - 1) * shares
-    low, high = (
-        ordered[np.floor(position).astype(int) - 1],
-        ordered[np.ceil(position).astype(int) - 1],
-    )
+    low = ordered[np.floor(position).astype(int) - 1]
+    high = ordered[np.ceil(position).astype(int) - 1]
     edges = np.unique(np.where(low == high, low, (1 - position % 1) * low + position % 1 * high))
     if len(edges) - 1 + special_codes < 3:  # heavy ties have swallowed the quantiles
         edges = np.linspace(distinct[0], distinct[-1], groups + 1)

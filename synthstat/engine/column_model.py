@@ -31,7 +31,8 @@ class ColumnModel:
         if self._values is None:
             return self._column.cells_in(states)
         states[stay_regular] = REGULAR
-        cells, regular = self._column.cells_in(states), np.flatnonzero(states == REGULAR)
+        cells = self._column.cells_in(states)
+        regular = np.flatnonzero(states == REGULAR)
         if len(regular):
             drawn = self._values.draw(x.take(regular), rng)
             cells[regular] = self._as_cells(np.ma.getdata(drawn))
@@ -42,7 +43,8 @@ class ColumnModel:
     def _as_cells(self, drawn: Array) -> Cells:
         if self._code_of_class is not None:
             return self._column.cells_of(self._code_of_class[drawn])
-        values, is_new = np.zeros(len(drawn), self._real.dtype), np.ones(len(drawn), bool)
+        values = np.zeros(len(drawn), self._real.dtype)
+        is_new = np.ones(len(drawn), bool)
         if drawn.dtype == self._real.dtype:  # real values must not pass through floats
             values = drawn.copy()
             is_new = ~np.isin(drawn, self._real)

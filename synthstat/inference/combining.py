@@ -26,7 +26,8 @@ class Combined:
     ):
         self.names, self._release, self._n = coefficient_names(model), release, n
         params = np.ma.masked_invalid([fit.params for fit in fits])
-        self.params, self.sets = params.mean(axis=0).filled(np.nan), params.count(axis=0)
+        self.params = params.mean(axis=0).filled(np.nan)
+        self.sets = params.count(axis=0)
         within = np.ma.masked_invalid([fit.covariance for fit in fits]).mean(axis=0).filled(np.nan)
         self.expected_original = within * release.k / n
         self.has_kept = bool(model.columns & set(release.kept))

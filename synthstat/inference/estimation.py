@@ -80,7 +80,8 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
             f"{which} gives a fit that is separated or did not converge; distrust its large terms."
         )
         notes.append(Note(None, "unstable_fit", message))
-    fitted, known = _by_coefficient(model, kept, True), _by_coefficient(model, unique, unique[0])
+    fitted = _by_coefficient(model, kept, True)
+    known = _by_coefficient(model, unique, unique[0])
     divisor = _by_coefficient(model, size, 1)[fitted]
     result = Estimate(np.full(len(fitted), np.nan), np.full((len(fitted), len(fitted)), np.nan))
     result.params[fitted] = params / divisor
@@ -177,7 +178,8 @@ def _weighted(start: _Solution, weights: Array) -> _Solution:
         slope = np.column_stack([total(params + h) - total(params - h) for h in nudges]) / (
             spread / 50
         )
-        step, gap = np.linalg.solve(slope, total(params)), np.linalg.norm(total(params) * spread)
+        step = np.linalg.solve(slope, total(params))
+        gap = np.linalg.norm(total(params) * spread)
         if converged := bool((np.abs(step) < 1e-5 * spread).all()):
             break
         while (

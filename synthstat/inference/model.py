@@ -54,7 +54,8 @@ class Model:
         self._rows = [self._complete(table, w) for table, w in enumerate(weights)]
         self.classes: list[object] = []
         self.labels, matrices = self._design()
-        offsets, responses = list(map(self._values, self.formula.offsets)), self._responses()
+        offsets = list(map(self._values, self.formula.offsets))
+        responses = self._responses()
         self.samples = [
             Sample(
                 x=matrices[table],

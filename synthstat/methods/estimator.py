@@ -95,11 +95,9 @@ class _Calibrated:
         self._tree = DecisionTreeClassifier(min_samples_leaf=leaf, random_state=0).fit(
             chances, classes
         )
-        self._leaves, self._classes, self._predict = (
-            Groups(self._tree.apply(chances)),
-            classes,
-            predict,
-        )
+        self._leaves = Groups(self._tree.apply(chances))
+        self._classes = classes
+        self._predict = predict
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         return self._classes[self._leaves.draw(self._tree.apply(self._predict(x.to_numpy())), rng)]

@@ -161,7 +161,8 @@ class _Leaves:
     values: Array  # by row of the original table
 
     def donors(self, x: Predictors, rng: Rng) -> Array:
-        chosen, donors = rng.integers(len(self.trees), size=len(x)), np.empty(len(x), np.int64)
+        chosen = rng.integers(len(self.trees), size=len(x))
+        donors = np.empty(len(x), np.int64)
         for number, tree in enumerate(self.trees):
             donors[chosen == number] = tree.donors(x._table.codes, x._rows[chosen == number], rng)
         return donors

@@ -68,10 +68,8 @@ class NumberColumn:
         self.ticks, self.per_day, self.offset = 1, 1, 0
         if isinstance(codec, Times):
             is_days = codec.zone is None and codec.step == codec.ticks_per("D")
-            self.ticks, self.per_day = (
-                codec.ticks_per("D" if is_days else "s"),
-                1 if is_days else 86400,
-            )
+            self.ticks = codec.ticks_per("D" if is_days else "s")
+            self.per_day = 1 if is_days else 86400
         elif present.dtype.kind != "f" and len(present):
             low, high = int(present.min()), int(present.max())
             is_huge = max(-low, high) > _EXACT_IN_DOUBLE

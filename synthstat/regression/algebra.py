@@ -10,7 +10,8 @@ from synthstat.core.types import Array
 def cross_products(x: csr_array, weights: Array) -> Array:
     """X' diag(w) X for each column w of `weights`, stacked along the first axis."""
     half = np.zeros((x.shape[1], x.shape[1], weights.shape[1]))
-    starts, places = x.indptr.astype(np.int64, copy=False), x.indices.astype(np.int64, copy=False)
+    starts = x.indptr.astype(np.int64, copy=False)
+    places = x.indices.astype(np.int64, copy=False)
     _accumulate(starts, places, x.data, np.ascontiguousarray(weights), half)
     half = np.moveaxis(half, 2, 0)
     return half + half.swapaxes(1, 2)

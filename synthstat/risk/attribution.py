@@ -100,10 +100,8 @@ def cap(
         }
         for scores, is_matched in found
     ]
-    frame, by_set = (
-        pd.DataFrame(rows[:-1], exposure.sets),
-        exposure.by_set([s for s, _ in found[:-1]]),
-    )
+    frame = pd.DataFrame(rows[:-1], exposure.sets)
+    by_set = exposure.by_set([s for s, _ in found[:-1]])
     return Cap(
         _frame=frame,
         _records=pd.DataFrame(

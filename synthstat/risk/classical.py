@@ -43,10 +43,14 @@ def anonymity(
 
     The distance to the whole table is the earth mover's, by rank for numbers and ordered levels.
     """
-    exposure, names = Exposure(original, synthetic, cont_na), as_names(keys, "keys")
-    columns, variable = exposure.keys(names, target), exposure.variable(target, "`target`")
+    exposure = Exposure(original, synthetic, cont_na)
+    names = as_names(keys, "keys")
+    columns = exposure.keys(names, target)
+    variable = exposure.variable(target, "`target`")
     values = exact_classes(variable)
-    groups, cells, margin = Counts(columns), Counts([*columns, values]), Counts([values])
+    groups = Counts(columns)
+    cells = Counts([*columns, values])
+    margin = Counts([values])
     tables = []
     for table, group in enumerate(groups.cell):
         size, alike = groups.seen_from(table, table), cells.seen_from(table, table)
@@ -124,11 +128,9 @@ def scaled_variance(
     def changes(table: int, rows: Array) -> Array:
         found = []
         for variable in variables:
-            real, drawn, present = (
-                variable.regular[0],
-                variable.regular[table][rows],
-                variable.present(),
-            )
+            real = variable.regular[0]
+            drawn = variable.regular[table][rows]
+            present = variable.present()
             span = (np.ptp(present) if len(present) else 0) or 1
             gap = np.abs(drawn - real) / span
             found.append(np.where(np.isnan(gap), np.isnan(real) != np.isnan(drawn), gap))

@@ -39,10 +39,8 @@ def exact_matches(
     seed: int = 0,
 ) -> ExactMatches:
     """Count the records that agree in every column. Identifiers are left out."""
-    exposure, rng = (
-        Exposure(original, synthetic, None, holdout),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    exposure = Exposure(original, synthetic, None, holdout)
+    rng = stream(require_whole(seed, "seed", 0))
     classes = [exact_classes(variable) for variable in exposure.variables(columns)]
     rows = Counts(classes)
     shuffled = Counts(
@@ -63,10 +61,8 @@ def exact_matches(
         }
         for table in exposure.sets
     ]
-    frame, copies = (
-        pd.DataFrame(figures, exposure.sets),
-        [rows.seen_from(0, t) for t in exposure.sets],
-    )
+    frame = pd.DataFrame(figures, exposure.sets)
+    copies = [rows.seen_from(0, t) for t in exposure.sets]
     return ExactMatches(
         _frame=frame,
         _records=pd.DataFrame({"original": rows.seen_from(0, 0), **exposure.by_set(copies)}),
@@ -105,8 +101,10 @@ def replicated_uniques(
 ) -> ReplicatedUniques:
     """Find keys that are unique in both files. A number agrees if within the share `tolerance`."""
     require_between(tolerance, "tolerance", 0, 100)
-    exposure, names = Exposure(original, synthetic, cont_na), as_names(keys, "keys")
-    groups, others = Counts(exposure.keys(names)), exposure.variables(None, without=names, least=0)
+    exposure = Exposure(original, synthetic, cont_na)
+    names = as_names(keys, "keys")
+    groups = Counts(exposure.keys(names))
+    others = exposure.variables(None, without=names, least=0)
     real, rng = groups.counts[0], stream(0)
     figures, flags, right, by_chance = [], [], [], []
     for table in exposure.sets:
@@ -124,10 +122,8 @@ def replicated_uniques(
         row_of_cell = np.zeros(groups.size, np.int64)
         row_of_cell[groups.cell[table]] = np.arange(len(groups.cell[table]))
         people = np.flatnonzero(flags[-1])
-        twins, strangers = (
-            row_of_cell[groups.cell[0][people]],
-            rng.integers(len(groups.cell[table]), size=(20, len(people))),
-        )
+        twins = row_of_cell[groups.cell[0][people]]
+        strangers = rng.integers(len(groups.cell[table]), size=(20, len(people)))
         right.append(
             [_agree(variable, table, people, twins, tolerance).sum() for variable in others]
         )

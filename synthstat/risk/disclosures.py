@@ -92,11 +92,9 @@ def disclosure(
 
     Numbers match exactly, unless the target is cut into `ngroups`.
     """
-    exposure, names, in_r = (
-        Exposure(original, synthetic, cont_na),
-        as_names(keys, "keys"),
-        uses_r(backend),
-    )
+    exposure = Exposure(original, synthetic, cont_na)
+    names = as_names(keys, "keys")
+    in_r = uses_r(backend)
     columns = exposure.keys(names, target)
     targets = (
         exposure.variables(None, without=names)
@@ -138,10 +136,8 @@ def disclosure(
 
 def _figures(groups: Counts, cells: Counts, values: Classes, table: int) -> list[float]:
     in_original, in_synthetic = groups.seen_from(0, 0), groups.seen_from(0, table)
-    real, drawn = (
-        cells.seen_from(0, 0) / in_original,
-        share(cells.seen_from(0, table), in_synthetic),
-    )
+    real = cells.seen_from(0, 0) / in_original
+    drawn = share(cells.seen_from(0, table), in_synthetic)
     own = cells.seen_from(table, table) / groups.seen_from(table, table)
     points_to_one = np.zeros(groups.size, bool)
     points_to_one[groups.cell[table][own == 1]] = True

@@ -54,7 +54,8 @@ def attribute_prediction(
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
 
-    exposure, names = Exposure(original, synthetic, cont_na, holdout), as_names(keys, "keys")
+    exposure = Exposure(original, synthetic, cont_na, holdout)
+    names = as_names(keys, "keys")
     exposure.keys(names, target)
     matrices = feature_matrices([exposure.variable(name) for name in names])[0]
     truth = exact_classes(exposure.variable(target, "`target`"), ngroups).codes

@@ -63,16 +63,16 @@ def reidentification(
 
     Results are split by the size of a person's group of `by`, such as an area, or else of keys.
     """
-    exposure, known, sought = (
-        Exposure(original, synthetic, cont_na),
-        as_names(keys, "keys"),
-        as_names(targets, "targets"),
-    )
+    exposure = Exposure(original, synthetic, cont_na)
+    known = as_names(keys, "keys")
+    sought = as_names(targets, "targets")
     if not sought or set(sought) & set(known):
         raise PlanError("`targets` must name columns that are not among the `keys`.")
     columns = exposure.keys(known)
     values = [exact_classes(exposure.variable(name, "`targets`"), ngroups) for name in sought]
-    groups, cells, margin = Counts(columns), Counts([*columns, *values]), Counts(values)
+    groups = Counts(columns)
+    cells = Counts([*columns, *values])
+    margin = Counts(values)
     sizes = (
         groups if by is None else Counts([exact_classes(exposure.variable(by, "`by`"))])
     ).seen_from(0, 0)

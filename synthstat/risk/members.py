@@ -80,10 +80,8 @@ def membership(
     if h is not None:
         require_whole(h, "h", least=0)
     check_frame(holdout, "`holdout`")
-    exposure, rng = (
-        Exposure(original, synthetic, cont_na, holdout),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    exposure = Exposure(original, synthetic, cont_na, holdout)
+    rng = stream(require_whole(seed, "seed", 0))
     variables = exposure.variables(columns)
     ways = {"exact": [exact_classes(variable) for variable in variables]}
     if not all(variable.kind.has_levels for variable in variables):

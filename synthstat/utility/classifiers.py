@@ -63,7 +63,9 @@ class LogitDesign:
 
     def _keys(self, features: Sequence[Feature], term: tuple[int, ...]) -> tuple[Array, Array]:
         size = len(features[0].place)
-        key, value, is_baseline = np.zeros(size, np.int64), np.ones(size), np.zeros(size, bool)
+        key = np.zeros(size, np.int64)
+        value = np.ones(size)
+        is_baseline = np.zeros(size, bool)
         for i in term:
             key, value = key * _PLACES + features[i].place, value * features[i].value
             is_baseline = is_baseline | (features[i].place == self._baselines[i])

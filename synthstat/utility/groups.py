@@ -91,10 +91,8 @@ def subgroups(
     seed: int = 0,
 ) -> Subgroups:
     """Score each combination of the columns `by` on its own, and fit any `formula` within it."""
-    comparison, rng = (
-        Comparison(original, synthetic, cont_na),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    comparison = Comparison(original, synthetic, cont_na)
+    rng = stream(require_whole(seed, "seed", 0))
     names = as_names(by, "by")
     grouping = [original_classes(comparison.variable(name, "`by`"), ngroups) for name in names]
     if not grouping:
@@ -183,10 +181,8 @@ def _scores(
     distances = []
     for positions in marginals:
         (real, *drawn), size = cross([columns[i] for i in positions])
-        others, shares = (
-            [*drawn, *(real[rows] for rows in resamples)],
-            np.bincount(real, minlength=size) / len(real),
-        )
+        others = [*drawn, *(real[rows] for rows in resamples)]
+        shares = np.bincount(real, minlength=size) / len(real)
         distances.append(
             [
                 np.abs(np.bincount(o, minlength=size) / len(o) - shares).sum() if len(o) else 2
@@ -207,7 +203,8 @@ def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
     size, steps = len(columns[0].codes[0]), []
     before = CrossTable([], size)
     for codes in (column.codes[0] for column in columns):
-        after, own = CrossTable([before.cell, codes], size), entropy(np.bincount(codes))
+        after = CrossTable([before.cell, codes], size)
+        own = entropy(np.bincount(codes))
         unexplained = entropy(after.counts) - entropy(before.counts)
         steps.append(
             [
@@ -222,10 +219,8 @@ def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
 def _regression(
     comparison: Comparison, parts: Sequence[Array], formula: str, family: str, label: str
 ) -> pd.DataFrame | None:
-    frames, notes = (
-        [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)],
-        list[Note](),
-    )
+    frames = [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)]
+    notes = list[Note]()
     try:
         model = Model(formula, family, frames, comparison.release.cont_na, comparison.weights)
         release = replace(comparison.release, frames=frames[1:], kept=())

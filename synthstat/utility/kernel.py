@@ -42,10 +42,8 @@ def mmd(
     """
     from scipy.spatial.distance import pdist, squareform
 
-    comparison, rng = (
-        Comparison(original, synthetic, cont_na),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    comparison = Comparison(original, synthetic, cont_na)
+    rng = stream(require_whole(seed, "seed", 0))
     matrices = feature_matrices(comparison.variables(columns))[0]
     if min(map(len, matrices)) < 2:
         raise DataError("The discrepancy needs at least two rows in each table.")

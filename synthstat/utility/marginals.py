@@ -91,10 +91,8 @@ def k_marginal(
     The column `by` is added to every table, and each of its groups is scored too. Beyond
     `max_marginals`, a random sample of the tables is used.
     """
-    comparison, rng = (
-        Comparison(original, synthetic, cont_na, weights),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    comparison = Comparison(original, synthetic, cont_na, weights)
+    rng = stream(require_whole(seed, "seed", 0))
     grouping = [] if by is None else [original_classes(comparison.variable(by, "`by`"), ngroups)]
     variables = comparison.variables(
         columns, without=[by] * len(grouping), least=require_whole(ways, "ways")

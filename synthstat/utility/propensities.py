@@ -122,7 +122,8 @@ def propensity(
         raise PlanError(f"`model` and `null` must be among {_NULLS}, not {model!r} and {null!r}.")
     if maxorder not in (0, 1):
         raise PlanError(f"`maxorder` must be 0 or 1, not {maxorder!r}.")
-    require_whole(nperms, "nperms"), require_whole(seed, "seed", 0)
+    require_whole(nperms, "nperms")
+    require_whole(seed, "seed", 0)
     comparison, null = Comparison(original, synthetic, cont_na), null or _NULLS[model][0]
     variables = comparison.variables(columns)
     if null == "pairs" and len(comparison.sets) < 2:

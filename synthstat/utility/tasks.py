@@ -92,10 +92,8 @@ def prediction(
         How far the attack moves each numeric predictor, in standard deviations.
     """
     require_between(epsilon, "epsilon", 0, 100)
-    comparison, rng = (
-        Comparison(original, synthetic, cont_na),
-        stream(require_whole(seed, "seed", 0)),
-    )
+    comparison = Comparison(original, synthetic, cont_na)
+    rng = stream(require_whole(seed, "seed", 0))
     if holdout is None:
         message = (
             "The synthesis saw the real test rows, which flatters TSTR and TMTR. Pass a `holdout`."
@@ -199,10 +197,8 @@ class _Task:
     ) -> Array:
         on_real, scores = self._fitted(model, real[0]), []
         for train, test in sets:
-            on_drawn, on_both = (
-                self._fitted(model, train),
-                self._fitted(model, _joined(real[0], train)),
-            )
+            on_drawn = self._fitted(model, train)
+            on_both = self._fitted(model, _joined(real[0], train))
             tests = [
                 (on_real, real[1]),
                 (on_drawn, real[1]),

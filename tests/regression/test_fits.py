@@ -22,10 +22,8 @@ def fit(family, x, y):
 
 
 def test_binomial_and_poisson_agree_with_statsmodels(x, rng):
-    yes, counts = (
-        1 * (x @ [0.5, 1, -1] > rng.logistic(size=N)),
-        rng.poisson(np.exp(x @ [2, 0.5, -1])),
-    )
+    yes = 1 * (x @ [0.5, 1, -1] > rng.logistic(size=N))
+    counts = rng.poisson(np.exp(x @ [2, 0.5, -1]))
     assert fit(regression.Binomial, x, yes) == pytest.approx(
         sm.Logit(yes, x).fit(disp=0).params, abs=1e-3
     )

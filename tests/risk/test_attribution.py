@@ -32,10 +32,8 @@ def test_cap_against_brute_force(people, unmatched):
 
 
 def test_a_tolerance_does_not_reach_codes_or_gaps():
-    data, other = (
-        pd.DataFrame({"k": 1, "t": [-8, -7, None]}),
-        pd.DataFrame({"k": 1, "t": [-7, -6, -8, None]}),
-    )
+    data = pd.DataFrame({"k": 1, "t": [-8, -7, None]})
+    other = pd.DataFrame({"k": 1, "t": [-7, -6, -8, None]})
     found = risk.cap(data, other, keys="k", target="t", tolerance=5, cont_na={"t": -8})
     assert list(found.records["set_1"]) == [1 / 4, 2 / 4, 1 / 4]
 

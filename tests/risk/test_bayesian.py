@@ -27,10 +27,8 @@ def enumerated(data, record, guesses, log_likelihood):
 @pytest.mark.parametrize("proper", [False, True])
 def test_a_table_agrees_with_enumeration(proper):
     data = pd.DataFrame({"a": list("xxxxyyyx"), "b": list("ppqrpqqp")})
-    synthesis, cells = (
-        ss.synthesize(data, methods.Catall(priorn=3), m=2, proper=proper, seed=1),
-        list(product("xy", "pqr")),
-    )
+    synthesis = ss.synthesize(data, methods.Catall(priorn=3), m=2, proper=proper, seed=1)
+    cells = list(product("xy", "pqr"))
 
     def log_likelihood(table):
         alpha, *sets = (
@@ -83,10 +81,8 @@ def test_normal_synthesis_agrees_with_the_exact_predictive_density(rng):
         shape = ((y - hat @ y) ** 2).sum() / 23 * (np.eye(25) + hat)
         return sum(stats.multivariate_t.logpdf(s["y"], hat @ y, shape, df=23) for s in synthesis)
 
-    result, guesses = (
-        risk.bayesian(data, synthesis, target="y", draws=6000),
-        [{"y": y} for y in np.unique(data["y"])],
-    )
+    result = risk.bayesian(data, synthesis, target="y", draws=6000)
+    guesses = [{"y": y} for y in np.unique(data["y"])]
     for record in range(0, 25, 4):
         assert posteriors(result, record, "y") == pytest.approx(
             enumerated(data, record, guesses, log_likelihood), abs=0.02

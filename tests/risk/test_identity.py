@@ -158,7 +158,9 @@ def test_scaled_variance_in_the_unece_guide():
     units = np.array([1, 2, 5, 10, 100, 0.5, 0.2, 0.1, -1, -0.5])
     original, factors = np.outer(np.arange(1, 11), units), np.ones((10, 10))
     factors[1, :1] = factors[2, :2] = factors[3, :5] = factors[9] = 0
-    factors[4], factors[5], factors[6] = 0.5, np.arange(0.05, 1, 0.1), np.tile(np.arange(5) / 4, 2)
+    factors[4] = 0.5
+    factors[5] = np.arange(0.05, 1, 0.1)
+    factors[6] = np.tile(np.arange(5) / 4, 2)
     factors[7], factors[8] = 0.9, 0.8
     found = risk.scaled_variance(
         pd.DataFrame(original), [pd.DataFrame(original * factors), pd.DataFrame(original)]

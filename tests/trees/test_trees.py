@@ -52,7 +52,8 @@ def test_the_split_is_the_best_there_is(rng, n_classes, ordered, minbucket, spac
 def test_subsets_for_many_classes_come_close_to_the_best(rng):
     shares = []
     for _ in range(30):
-        codes, chances = rng.integers(8, size=(1, 300)), rng.dirichlet(np.ones(4), 8)
+        codes = rng.integers(8, size=(1, 300))
+        chances = rng.dirichlet(np.ones(4), 8)
         y = np.array([rng.choice(4, p=chances[code]) for code in codes[0]])
         before = impurity(y, 4, [slice(None)])
         found = impurity(y, 4, grow(codes, [False], y, 4, 1, 300).leaves())

@@ -101,7 +101,8 @@ def test_weights_count_as_repeated_rows(data, good, rng):
     weighted = data.assign(w=rng.integers(4, size=944))[["party", "vote", "w"]]
     repeated = weighted.loc[weighted.index.repeat(weighted["w"])].drop(columns="w")
     for measure, name in [(utility.tables, "MabsDD"), (utility.k_marginal, "score")]:
-        found, expected = measure(weighted, good, weights="w"), measure(repeated, good)
+        found = measure(weighted, good, weights="w")
+        expected = measure(repeated, good)
         assert list(found.to_frame()[name]) == pytest.approx(list(expected.to_frame()[name]))
     with pytest.raises(ss.SynthstatError, match="'income' must be numbers from 0 up"):
         utility.tables(data, good, weights="income")

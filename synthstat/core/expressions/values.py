@@ -36,7 +36,8 @@ class Value:
     slack: Array | float = 0.0  # how far rounding error may have moved a computed number
 
     def stretched(self, size: int) -> "Value":
-        data, missing = np.broadcast_to(self.data, size), np.broadcast_to(self.missing, size)
+        data = np.broadcast_to(self.data, size)
+        missing = np.broadcast_to(self.missing, size)
         return replace(self, data=data.copy(), missing=missing.copy())
 
     def to_series(self) -> pd.Series:

@@ -109,8 +109,10 @@ def bayesian(
     """
     from synthstat.risk.bayes.models import Models
 
-    require_whole(guesses, "guesses", least=2), require_whole(draws, "draws", least=2)
-    exposure, targets = Exposure(original, synthetic, cont_na), as_names(target, "target")
+    require_whole(guesses, "guesses", least=2)
+    require_whole(draws, "draws", least=2)
+    exposure = Exposure(original, synthetic, cont_na)
+    targets = as_names(target, "target")
     require_columns(targets or [None], original.columns, "`target`")
     plan = _plan(exposure, synthetic, method, visit_sequence, predictors)
     steps = _telling_steps(plan, targets, exposure.release.kept)
@@ -130,10 +132,8 @@ def bayesian(
     with single_threaded("scipy.linalg"):
         parts = list(Models(exposure, plan, tables, draws, seed).parts(steps))
         evidence = _evidence(parts, tables, targets, examples[guessed])
-    before, after = (
-        _normalised(log_prior),
-        [_normalised(log_prior + e) for e in evidence.cumsum(axis=0)],
-    )
+    before = _normalised(log_prior)
+    after = [_normalised(log_prior + e) for e in evidence.cumsum(axis=0)]
     rows = [
         [_success(p).mean(), _success(before).mean(), p[:, 0].mean(), before[:, 0].mean()]
         for p in after
@@ -235,7 +235,8 @@ def _evidence(
 ) -> Array:
     """Log likelihoods by set, record and guess."""
     size, guesses = donors.shape
-    found, batch = np.zeros((len(tables) - 1, size, guesses)), max(1, _ROWS_AT_ONCE // guesses)
+    found = np.zeros((len(tables) - 1, size, guesses))
+    batch = max(1, _ROWS_AT_ONCE // guesses)
     for start in range(0, size, batch):
         people = np.arange(start, min(start + batch, size))
         owners = people.repeat(guesses)

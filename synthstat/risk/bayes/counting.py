@@ -32,16 +32,16 @@ class Leaves:
 
     def __init__(self, tables: Sequence[Rows], leaf_of: Labeller, value_of: Labeller) -> None:
         self._leaf_of, self._value_of = leaf_of, value_of
-        leaves, values = (
-            [leaf_of(t) for t in tables],
-            [value_of(t).astype(np.int64) for t in tables],
-        )
+        leaves = [leaf_of(t) for t in tables]
+        values = [value_of(t).astype(np.int64) for t in tables]
         cells = [(leaf << 32) + value for leaf, value in zip(leaves, values, strict=True)]
-        self._sizes, self._counts = list(map(_Tally, leaves)), list(map(_Tally, cells))
+        self._sizes = list(map(_Tally, leaves))
+        self._counts = list(map(_Tally, cells))
         self._own_cell = np.full(tables[0].table.size, -1 << 32)
         self._own_cell[tables[0].rows] = cells[0]
         drawn = np.concatenate(cells[1:])
-        self._shares, self._total = _Tally(np.concatenate(values[1:])), max(len(drawn), 1)
+        self._shares = _Tally(np.concatenate(values[1:]))
+        self._total = max(len(drawn), 1)
         drawn, times = np.unique(drawn, return_counts=True)
         count, size, share = self._counts[0][drawn], self._sizes[0][drawn >> 32], self._share(drawn)
         fits = np.array([times @ np.log((count + a * share) / (size + a)) for a in _STRENGTHS])

@@ -57,8 +57,6 @@ def with_guesses(original: Table, owners: Array, targets: Sequence[object], dono
     table = original.blank(len(owners))
     for name, position in original.position.items():
         rows = donors if name in targets else owners
-        table.cells[name], table.codes[position] = (
-            original.cells[name][rows],
-            original.codes[position, rows],
-        )
+        table.cells[name] = original.cells[name][rows]
+        table.codes[position] = original.codes[position, rows]
     return table

@@ -68,10 +68,8 @@ class Regression:
     def log_likelihoods(self, guessed: Rows, owners: Array) -> Array:
         people, person = np.unique(owners, return_inverse=True)
         covered = np.isin(people, self._original.rows)
-        truths, guesses = (
-            self._data(Rows(self._original.table, people[covered])),
-            self._data(guessed),
-        )
+        truths = self._data(Rows(self._original.table, people[covered]))
+        guesses = self._data(guessed)
         means, sizes = [], []
         for density in self._densities:
             of_truth = np.zeros((len(people), self._draws))
