@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from synthstat.core.errors import require_whole
 from synthstat.core.types import Rng
 
 Item = TypeVar("Item")
@@ -18,6 +19,11 @@ Result = TypeVar("Result")
 def stream(seed: int, *path: int) -> Rng:
     """The random stream of one piece of work, the same whichever thread does it."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))
+
+
+def seeded(seed: int) -> Rng:
+    """The stream for a seed that the user gave."""
+    return stream(require_whole(seed, "seed", least=0))
 
 
 def parallel_map(

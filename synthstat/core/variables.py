@@ -23,6 +23,10 @@ class Classes(NamedTuple):
     codes: list[Array]  # by table, each from 0
     labels: list[str]
 
+    def take(self, rows: Sequence[Array]) -> "Classes":
+        """Some rows of each table."""
+        return Classes([codes[r] for codes, r in zip(self.codes, rows, strict=True)], self.labels)
+
 
 @dataclass(frozen=True, repr=False)
 class Variable:

@@ -7,13 +7,15 @@ import pandas as pd
 
 from synthstat.core.codecs import Kind
 from synthstat.core.errors import as_names, listing, require_between, require_whole
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import seeded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Names
 from synthstat.core.variables import Classes, Variable
 from synthstat.risk.exposure import Counts, Exposure, Keys, Risk, exact_classes, note_gaps, percent
 from synthstat.synthesis.comparison import Codes, Columns
 from synthstat.synthesis.release import Synthetic
+
+_STRANGERS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -39,8 +41,8 @@ def exact_matches(
     seed: int = 0,
 ) -> ExactMatches:
     """Count the records that agree in every column. Identifiers are left out."""
-    exposure = Exposure(original, synthetic, None, holdout)
-    rng = stream(require_whole(seed, "seed", 0))
+    exposure = Exposure(original, synthetic, holdout=holdout)
+    rng = seeded(seed)
     classes = [exact_classes(variable) for variable in exposure.variables(columns)]
     rows = Counts(classes)
     shuffled = Counts(
@@ -85,10 +87,10 @@ class ReplicatedUniques(Risk):
         return f"Records that are unique on {listing(self.keys)}"
 
     def _reading(self) -> list[str]:
+        if self.agreement.empty:
+            return []
         table = self.agreement.to_string(float_format="{:.1f}".format, na_rep="-")
-        return ["Percent of replicated uniques whose other columns agree:", table] * bool(
-            len(self.agreement)
-        )
+        return ["Percent of replicated uniques whose other columns agree:", table]
 
 
 def replicated_uniques(
@@ -105,50 +107,44 @@ def replicated_uniques(
     names = as_names(keys, "keys")
     groups = Counts(exposure.keys(names))
     others = exposure.variables(None, without=names, least=0)
-    real, rng = groups.counts[0], stream(0)
-    figures, flags, right, by_chance = [], [], [], []
-    for table in exposure.sets:
-        drawn = groups.counts[table]
-        is_replicated = (real == 1) & (drawn == 1)
-        figures.append(
-            [
-                (real == 1).sum(),
-                (drawn == 1).sum(),
-                ((drawn == 1) & (real > 0)).sum(),
-                is_replicated.sum(),
-            ]
-        )
-        flags.append(is_replicated[groups.cell[0]])
-        row_of_cell = np.zeros(groups.size, np.int64)
-        row_of_cell[groups.cell[table]] = np.arange(len(groups.cell[table]))
-        people = np.flatnonzero(flags[-1])
-        twins = row_of_cell[groups.cell[0][people]]
-        strangers = rng.integers(len(groups.cell[table]), size=(20, len(people)))
-        right.append(
-            [_agree(variable, table, people, twins, tolerance).sum() for variable in others]
-        )
-        by_chance.append(
-            [
-                _agree(variable, table, people, strangers, tolerance).sum() / len(strangers)
-                for variable in others
-            ]
-        )
-    headings = [
-        "original_uniques",
-        "synthetic_uniques",
-        "synthetic_uniques_in_original",
-        "replicated_uniques",
+    real = groups.counts[0]
+    counts = [
+        {
+            "original_uniques": np.sum(real == 1),
+            "synthetic_uniques": np.sum(drawn == 1),
+            "synthetic_uniques_in_original": np.sum((drawn == 1) & (real > 0)),
+            "replicated_uniques": np.sum((drawn == 1) & (real == 1)),
+        }
+        for drawn in groups.counts[1:]
     ]
-    totals = {"agree": np.sum(right, axis=0), "by_chance": np.sum(by_chance, axis=0)}
+    flags = [(groups.seen_from(0, 0) == 1) & (groups.seen_from(0, t) == 1) for t in exposure.sets]
+    agreeing = np.zeros((len(others), 2))
+    for table, is_replicated in zip(exposure.sets, flags, strict=True):
+        people = np.flatnonzero(is_replicated)
+        partners = _twins_and_strangers(groups, table, people)
+        for row, variable in zip(agreeing, others, strict=True):
+            row += [
+                _agree(variable, table, people, r, tolerance).mean(axis=0).sum() for r in partners
+            ]
     index = pd.Index([variable.name for variable in others], name="column", tupleize_cols=False)
-    agreement = 100 * pd.DataFrame(totals, index) / (np.sum(flags) or np.nan)
+    agreement = pd.DataFrame(
+        100 * agreeing / (np.sum(flags) or np.nan), index, ["agree", "by_chance"]
+    )
     return ReplicatedUniques(
-        _frame=pd.DataFrame(figures, exposure.sets, headings),
+        _frame=pd.DataFrame(counts, exposure.sets),
         _records=pd.DataFrame(exposure.by_set(flags)),
         notes=note_gaps(agreement, exposure.notes, "no unique is replicated"),
         keys=names,
         agreement=agreement,
     )
+
+
+def _twins_and_strangers(groups: Counts, table: int, people: Array) -> tuple[Array, Array]:
+    """Synthetic rows, with a column for each person: the one with their keys, and random ones."""
+    size, row_of_cell = len(groups.cell[table]), np.zeros(groups.size, np.int64)
+    row_of_cell[groups.cell[table]] = np.arange(size)
+    strangers = stream(table).integers(size, size=(_STRANGERS, len(people)))
+    return row_of_cell[groups.cell[0][people]][None], strangers
 
 
 def _agree(variable: Variable, table: int, people: Array, rows: Array, tolerance: float) -> Array:

@@ -9,12 +9,9 @@ import pandas as pd
 from synthstat.core.errors import DataError, PlanError, as_names
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
-from synthstat.core.table import check_frame
 from synthstat.core.types import Array, Name
 from synthstat.core.variables import Classes, Variable
-from synthstat.synthesis.comparison import Codes, Comparison, cross, pooled_classes
-from synthstat.synthesis.release import Synthetic
-from synthstat.synthesis.result import Synthesis
+from synthstat.synthesis.comparison import Comparison, cross, pooled_classes
 
 Keys = Iterable[Name]
 
@@ -30,21 +27,6 @@ class Risk(Measure):
 
 
 class Exposure(Comparison):
-    """A holdout, if there is one, is the last table."""
-
-    def __init__(
-        self,
-        original: pd.DataFrame,
-        synthetic: Synthetic,
-        cont_na: Codes = None,
-        holdout: pd.DataFrame | None = None,
-    ):
-        super().__init__(original, synthetic, cont_na)
-        self._is_ours = isinstance(synthetic, Synthesis) and synthetic.plan is not None
-        if holdout is not None:
-            check_frame(holdout, "`holdout`")
-            self.frames.append(holdout)
-
     def _on_no_common_label(self, name: Name) -> None:
         raise DataError(
             f"The column {name!r} has no label in common with the original, so nothing could "
@@ -64,16 +46,14 @@ class Exposure(Comparison):
 
     def require_aligned_rows(self) -> None:
         if any(len(frame) != len(self.frames[0]) for frame in self.frames) or (
-            self._is_ours and not self.release.kept
+            self.release.is_full
         ):
             raise DataError(
                 "This measure needs each synthetic row to stand for the original row in its "
                 "position, as in partial synthesis. For fully synthetic data use `risk.disclosure`."
             )
         if not self.release.kept:
-            self.notes.append(
-                Note(None, "rows_assumed", "Rows are taken to be in the original's order.")
-            )
+            self.note(None, "rows_assumed", "Rows are taken to be in the original's order.")
 
 
 def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.errors import as_names, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel import single_threaded, stream
+from synthstat.core.errors import as_names
+from synthstat.core.parallel import seeded, single_threaded
 from synthstat.core.types import Name
 from synthstat.methods.estimator import seeded_clone
 from synthstat.risk.exposure import Exposure, Keys, Risk, exact_classes
@@ -54,7 +53,7 @@ def attribute_prediction(
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
 
-    exposure = Exposure(original, synthetic, cont_na, holdout)
+    exposure = Exposure(original, synthetic, cont_na, holdout=holdout)
     names = as_names(keys, "keys")
     exposure.keys(names, target)
     matrices = feature_matrices([exposure.variable(name) for name in names])[0]
@@ -70,11 +69,7 @@ def attribute_prediction(
     sides, rows, records = {"original": 0} | ({} if holdout is None else {"holdout": -1}), [], {}
     with warnings.catch_warnings(action="ignore"), single_threaded("sklearn.ensemble"):
         for name, model in models.items():
-            fitted = (
-                seeded_clone(model, stream(require_whole(seed, "seed", 0))).fit(x, y)
-                if np.ptp(y)
-                else None
-            )
+            fitted = seeded_clone(model, seeded(seed)).fit(x, y) if np.ptp(y) else None
             right = {
                 side: (fitted.predict(matrices[t]) if fitted is not None else y[0]) == truth[t]
                 for side, t in sides.items()
@@ -85,7 +80,7 @@ def attribute_prediction(
     frame["majority"] = 100 * np.bincount(truth[0]).max() / len(original)
     if holdout is None:
         message = "Without a `holdout`, a leak cannot be told from what is true of the population."
-        exposure.notes.append(Note(None, "no_holdout", message))
+        exposure.note(None, "no_holdout", message)
     return AttributePrediction(
         _frame=frame, _records=pd.DataFrame(records), notes=tuple(exposure.notes), target=target
     )

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import require_between, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import seeded
 from synthstat.core.table import check_frame
 from synthstat.core.types import Array, Rng
 from synthstat.core.variables import Classes
@@ -80,8 +79,8 @@ def membership(
     if h is not None:
         require_whole(h, "h", least=0)
     check_frame(holdout, "`holdout`")
-    exposure = Exposure(original, synthetic, cont_na, holdout)
-    rng = stream(require_whole(seed, "seed", 0))
+    exposure = Exposure(original, synthetic, cont_na, holdout=holdout)
+    rng = seeded(seed)
     variables = exposure.variables(columns)
     ways = {"exact": [exact_classes(variable) for variable in variables]}
     if not all(variable.kind.has_levels for variable in variables):
@@ -102,12 +101,12 @@ def membership(
         message = (
             "Each set is attacked alone. To attack them together, pass them joined as one table."
         )
-        exposure.notes.append(Note(None, "sets_apart", message))
+        exposure.note(None, "sets_apart", message)
     if frame["auc_high"].max() < 0.5:
         message = (
             "The holdout is closer to the synthetic data than the original is. Are they swapped?"
         )
-        exposure.notes.append(Note(None, "holdout_closer", message))
+        exposure.note(None, "holdout_closer", message)
     return Membership(
         _frame=frame,
         _records=pd.DataFrame(exposure.by_set(records)),

@@ -24,14 +24,27 @@ _MOST_FEATURES = 50  # of one column
 
 
 class Comparison:
+    """A holdout, if there is one, is the last table."""
+
     def __init__(
-        self, original: pd.DataFrame, synthetic: Synthetic, cont_na: Codes, weights: Name = None
-    ):
+        self,
+        original: pd.DataFrame,
+        synthetic: Synthetic,
+        cont_na: Codes = None,
+        weights: Name = None,
+        holdout: pd.DataFrame | None = None,
+    ) -> None:
         check_frame(original, "The original")
         self.release, self.notes = Release.of(synthetic, cont_na), list[Note]()
         require_columns(cont_na or (), original.columns, "`cont_na`")
         self.frames = [original, *self.release.frames]
+        if holdout is not None:
+            check_frame(holdout, "`holdout`")
+            self.frames.append(holdout)
         self.weights, self._weights_name = weights_of(self.frames, weights, self.notes), weights
+
+    def note(self, column: Name, kind: str, message: str) -> None:
+        self.notes.append(Note(column, kind, message))
 
     @property
     def sets(self) -> pd.RangeIndex:
@@ -54,7 +67,7 @@ class Comparison:
 
     def _on_no_common_label(self, name: Name) -> None:
         message = "It has no label in common with the original. Was it recoded?"
-        self.notes.append(Note(name, "no_common_label", message))
+        self.note(name, "no_common_label", message)
 
     def variables(
         self, columns: Columns, *, without: Sequence[Name] = (), least: int = 1
@@ -73,7 +86,7 @@ class Comparison:
                 found.append(self.variable(name))
             except DataError as error:
                 cause = str(error).replace(f"The column {name!r}", "It")
-                self.notes.append(Note(name, "not_scored", f"Not scored. {cause}"))
+                self.note(name, "not_scored", f"Not scored. {cause}")
         if len(found) < least:
             causes = " ".join(as_lines(self.notes))
             raise DataError(

@@ -28,6 +28,7 @@ class Release:
     kept: Names
     cont_na: Mapping[Name, tuple[object, ...]]
     identifiers: Names = ()
+    is_full: bool = False  # known to have no row that stands for a person
 
     @classmethod
     def of(cls, synthetic: Synthetic, cont_na: Mapping[Any, object] | None) -> Self:
@@ -41,8 +42,9 @@ class Release:
         if not isinstance(synthetic, Synthesis):
             return cls(frames, None, False, (), codes)
         codes = dict(synthetic.cont_na) if cont_na is None else codes
+        is_full = synthetic.plan is not None and not synthetic.kept
         fresh = synthetic.plan._made_by(Fresh) if synthetic.plan else ()
-        return cls(frames, synthetic.n, synthetic.proper, synthetic.kept, codes, fresh)
+        return cls(frames, synthetic.n, synthetic.proper, synthetic.kept, codes, fresh, is_full)
 
     @property
     def k(self) -> float:

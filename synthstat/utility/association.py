@@ -87,7 +87,7 @@ def associations(
         message = (
             f"The pairs {listing(lost, most=4)} are not scored: a column is constant in their rows."
         )
-        comparison.notes.append(Note(None, "not_scored", message))
+        comparison.note(None, "not_scored", message)
     gap = float(frame["difference"].abs().mean())
     return Associations(
         _frame=frame, notes=tuple(comparison.notes), method=method, mean_abs_difference=gap

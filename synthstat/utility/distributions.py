@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
 from synthstat.core.variables import Variable
@@ -84,9 +83,7 @@ def univariate(
             tests = _tests(variable, table, counts[[0, table]])
             rows.append([variable.name, table, ratio, *tests])
             if np.isnan([ratio, *tests[: 2 if variable.kind.has_levels else None]]).any():
-                comparison.notes.append(
-                    Note(variable.name, "not_scored", "It varies too little for some tests.")
-                )
+                comparison.note(variable.name, "not_scored", "It varies too little for some tests.")
     frame = pd.DataFrame(rows, columns=["column", "set", "S_pMSE", *_TESTS]).set_index(
         ["column", "set"]
     )

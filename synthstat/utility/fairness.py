@@ -7,7 +7,6 @@ import pandas as pd
 
 from synthstat.core.errors import DataError
 from synthstat.core.expressions import Expression
-from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.inference.model import without_codes
 from synthstat.synthesis.comparison import Codes, Comparison
@@ -76,7 +75,7 @@ def disparate_impact(
     frame = pd.DataFrame(figures, comparison.sets)
     if not np.isfinite(frame).all(axis=None):
         message = "A synthetic set lacks a group, or the outcome outside it, and so has no ratio."
-        comparison.notes.append(Note(None, "not_scored", message))
+        comparison.note(None, "not_scored", message)
     return DisparateImpact(
         _frame=frame, notes=tuple(comparison.notes), outcome=outcome, protected=protected
     )

@@ -1,6 +1,6 @@
 """Utility within subgroups, and why some are served worse (Sen, Task et al. 2023)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.crosstab import CrossTable
-from synthstat.core.errors import DataError, PlanError, as_names, listing, require_whole
+from synthstat.core.errors import DataError, PlanError, as_names, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.variables import Classes
@@ -92,7 +92,7 @@ def subgroups(
 ) -> Subgroups:
     """Score each combination of the columns `by` on its own, and fit any `formula` within it."""
     comparison = Comparison(original, synthetic, cont_na)
-    rng = stream(require_whole(seed, "seed", 0))
+    rng = seeded(seed)
     names = as_names(by, "by")
     grouping = [original_classes(comparison.variable(name, "`by`"), ngroups) for name in names]
     if not grouping:
@@ -103,51 +103,16 @@ def subgroups(
         len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
     )
     members = _members(grouping)
-    if formula is not None:  # a fault in the formula itself is an error, not a note on each group
-        Model(formula, family, comparison.frames, comparison.release.cont_na, comparison.weights)
-    rows, dispersals, fits = {}, {}, {}
+    rows, dispersals = {}, {}
     for label, parts in members.items():
-        within = [
-            Classes([c[r] for c, r in zip(column.codes, parts, strict=True)], column.labels)
-            for column in classes
-        ]
-        shares = [
-            100 * len(part) / len(frame)
-            for part, frame in zip(parts, comparison.frames, strict=True)
-        ]
-        steps = dispersals[label] = _dispersal(within).set_axis(
-            [variable.name for variable in variables]
-        )
-        later = steps.iloc[1:] if len(steps) > 1 else steps
-        figures = [
-            *_scores(within, marginals, rng),
-            np.exp(np.log(later["dispersal"]).mean()),
-            later["uncertainty"].mean(),
-        ]
-        rows[label] = [len(parts[0]), shares[0], np.mean(shares[1:]), *figures]
-        if not all(map(len, parts)):
-            comparison.notes.append(
-                Note(None, "group_lost", f"A synthetic set has no row of {label!r}, and scores 0.")
-            )
-        if (
-            formula is not None
-            and (fit := _regression(comparison, parts, formula, family, label)) is not None
-        ):
-            fits[label] = fit
-    headings = [
-        "rows",
-        "percent",
-        "synthetic_percent",
-        "score",
-        "resampled",
-        "dispersal",
-        "uncertainty",
-    ]
-    frame = pd.DataFrame.from_dict(rows, "index", columns=headings).rename_axis("group")
+        within = [column.take(parts) for column in classes]
+        dispersals[label] = _dispersal(within).set_axis([variable.name for variable in variables])
+        rows[label] = _sizes(comparison, label, parts) | _scores(within, marginals, rng)
+        rows[label] |= _summed_up(dispersals[label])
+    frame = pd.DataFrame.from_dict(rows, "index").rename_axis("group")
+    fits = {} if formula is None else dict(_regressions(comparison, members, formula, family))
     if formula is not None:
-        frame["overlap"] = pd.Series(
-            {label: fit["overlap"].mean() for label, fit in fits.items()}, dtype=float
-        )
+        frame["overlap"] = [fits[g]["overlap"].mean() if g in fits else np.nan for g in members]
     return Subgroups(
         _frame=frame,
         notes=tuple(comparison.notes),
@@ -155,6 +120,22 @@ def subgroups(
         by_column=pd.concat(dispersals, names=["group", "column"]),
         coefficients=pd.concat(fits, names=["group"]) if fits else None,
     )
+
+
+def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[str, float]:
+    if not all(map(len, parts)):
+        comparison.note(
+            None, "group_lost", f"A synthetic set has no row of {label!r}, and scores 0."
+        )
+    real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
+    return {"rows": len(parts[0]), "percent": real, "synthetic_percent": float(np.mean(drawn))}
+
+
+def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
+    """Means over the columns after the first, which is added to nothing."""
+    later = steps.iloc[1:] if len(steps) > 1 else steps
+    geometric_mean = np.exp(np.log(later["dispersal"]).mean())
+    return {"dispersal": geometric_mean, "uncertainty": later["uncertainty"].mean()}
 
 
 def _members(grouping: Sequence[Classes]) -> dict[str, list[Array]]:
@@ -174,7 +155,7 @@ def _members(grouping: Sequence[Classes]) -> dict[str, list[Array]]:
 
 def _scores(
     columns: Sequence[Classes], marginals: Sequence[tuple[int, ...]], rng: Rng
-) -> tuple[float, float]:
+) -> dict[str, float]:
     """Of the synthetic sets, and of bootstrap samples of the size that they should have."""
     sizes = [len(part) for part in columns[0].codes]
     resamples = [rng.integers(sizes[0], size=size or sizes[0]) for size in sizes[1:]]
@@ -190,7 +171,7 @@ def _scores(
             ]
         )
     synthetic, resampled = 1000 - 500 * np.mean(distances, axis=0).reshape(2, -1).mean(axis=1)
-    return synthetic, resampled
+    return {"score": synthetic, "resampled": resampled}
 
 
 def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
@@ -216,16 +197,23 @@ def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
     return pd.DataFrame(steps, columns=["dispersal", "uncertainty"])
 
 
-def _regression(
-    comparison: Comparison, parts: Sequence[Array], formula: str, family: str, label: str
-) -> pd.DataFrame | None:
-    frames = [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)]
-    notes = list[Note]()
-    try:
-        model = Model(formula, family, frames, comparison.release.cont_na, comparison.weights)
+def _regressions(
+    comparison: Comparison, members: dict[str, list[Array]], formula: str, family: str
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    def model_of(frames: list[pd.DataFrame]) -> Model:
+        return Model(formula, family, frames, comparison.release.cont_na, comparison.weights)
+
+    model_of(comparison.frames)  # a fault in the formula is an error, not a note on each group
+    for label, parts in members.items():
+        frames = [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)]
         release = replace(comparison.release, frames=frames[1:], kept=())
-        found = compare_fits(model, release, len(frames[0]), False, 0.95, notes)[0]
-    except (DataError, PlanError) as error:
-        notes, found = [Note(None, "not_scored", f"No regression. {error}")], None
-    comparison.notes += [replace(note, message=f"In {label!r}: {note.message}") for note in notes]
-    return found
+        notes: list[Note] = []
+        try:
+            yield (
+                label,
+                compare_fits(model_of(frames), release, len(frames[0]), False, 0.95, notes)[0],
+            )
+        except (DataError, PlanError) as error:
+            notes = [Note(None, "not_scored", f"No regression. {error}")]
+        for note in notes:
+            comparison.note(note.column, note.kind, f"In {label!r}: {note.message}")

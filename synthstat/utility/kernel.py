@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import DataError, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
 from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
@@ -43,13 +42,13 @@ def mmd(
     from scipy.spatial.distance import pdist, squareform
 
     comparison = Comparison(original, synthetic, cont_na)
-    rng = stream(require_whole(seed, "seed", 0))
+    rng = seeded(seed)
     matrices = feature_matrices(comparison.variables(columns))[0]
     if min(map(len, matrices)) < 2:
         raise DataError("The discrepancy needs at least two rows in each table.")
     if max(map(len, matrices)) > require_whole(max_rows, "max_rows", least=2):
-        comparison.notes.append(
-            Note(None, "sampled", f"At most {max_rows:,} random rows of each table were used.")
+        comparison.note(
+            None, "sampled", f"At most {max_rows:,} random rows of each table were used."
         )
     real, *sets = (x[rng.permutation(len(x))[:max_rows]] for x in matrices)
     distances = pdist(real, "sqeuclidean")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from synthstat.core.errors import require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Rng
 from synthstat.core.variables import Classes
@@ -92,7 +92,7 @@ def k_marginal(
     `max_marginals`, a random sample of the tables is used.
     """
     comparison = Comparison(original, synthetic, cont_na, weights)
-    rng = stream(require_whole(seed, "seed", 0))
+    rng = seeded(seed)
     grouping = [] if by is None else [original_classes(comparison.variable(by, "`by`"), ngroups)]
     variables = comparison.variables(
         columns, without=[by] * len(grouping), least=require_whole(ways, "ways")

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import PlanError, listing, require_whole
-from synthstat.core.notes import Note
 from synthstat.core.parallel import single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Rng
@@ -155,7 +154,7 @@ def propensity(
         message = (
             "S_pMSE is missing: the model has nothing to fit under the null, or synthpop gave none."
         )
-        comparison.notes.append(Note(None, "not_scored", message))
+        comparison.note(None, "not_scored", message)
     return Propensity(
         _frame=frame,
         notes=tuple(comparison.notes),
@@ -181,7 +180,7 @@ def _affordable_order(comparison: Comparison, variables: Sequence[Variable], ask
             f"Products would need {width:,} parameters, so only main effects were fitted, "
             'which cannot see links between columns. Name fewer `columns`, or use model="cart".'
         )
-        comparison.notes.append(Note(None, "main_effects_only", message))
+        comparison.note(None, "main_effects_only", message)
         return 0
     return asked
 

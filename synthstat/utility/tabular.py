@@ -10,7 +10,6 @@ import pandas as pd
 
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.errors import PlanError, as_names, listing
-from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Name, Names
 from synthstat.core.variables import Classes, Variable
@@ -188,7 +187,7 @@ def _add_notes(comparison: Comparison, variables: Sequence[Variable], frame: pd.
         message = (
             "Some ratios are missing, since their tables have only one cell, or one in common."
         )
-        comparison.notes.append(Note(None, "not_scored", message))
+        comparison.note(None, "not_scored", message)
 
 
 def percentages(
@@ -225,5 +224,5 @@ def _in_r(
     code = f"lapply({wanted}, function(columns) do.call(cbind, {found}[{literal(STATISTICS)}]))"
     if any(len(frame) != len(comparison.frames[0]) for frame in comparison.frames):
         message = "synthpop's S_JSD is not 1 for a correct synthesis when k differs from n."
-        comparison.notes.append(Note(None, "synthpop_fault", message))
+        comparison.note(None, "synthpop_fault", message)
     return run_on_variables(code, variables, comparison.sets, (), comparison.notes)

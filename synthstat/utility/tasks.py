@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from synthstat.core.errors import DataError, require_between, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel import single_threaded, stream
+from synthstat.core.errors import DataError, require_between
+from synthstat.core.parallel import seeded, single_threaded, stream
 from synthstat.core.result import Measure
-from synthstat.core.table import check_frame
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array, Name, Rng
 from synthstat.methods.estimator import seeded_clone
 from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.synthesis.release import Synthetic
@@ -92,28 +90,17 @@ def prediction(
         How far the attack moves each numeric predictor, in standard deviations.
     """
     require_between(epsilon, "epsilon", 0, 100)
-    comparison = Comparison(original, synthetic, cont_na)
-    rng = stream(require_whole(seed, "seed", 0))
+    comparison = Comparison(original, synthetic, cont_na, holdout=holdout)
+    rng = seeded(seed)
     if holdout is None:
         message = (
             "The synthesis saw the real test rows, which flatters TSTR and TMTR. Pass a `holdout`."
         )
-        comparison.notes.append(Note(None, "no_holdout", message))
-    else:
-        check_frame(holdout, "`holdout`")
-        comparison.frames.append(holdout)
+        comparison.note(None, "no_holdout", message)
     response = comparison.variable(target, "`target`")
     matrices, features = feature_matrices(comparison.variables(columns, without=[target]))
     task = _Task(response.kind.has_levels, int(rng.integers(2**31)))
-    halves = []
-    for x, y in zip(matrices, response.regular, strict=True):
-        rows = rng.permutation(np.flatnonzero(~np.isnan(y)))
-        if len(rows) < _LEAST_ROWS or not np.ptp(y[rows]):
-            raise DataError(
-                f"{target!r} must vary, and have values in {_LEAST_ROWS} rows of every table."
-            )
-        test, train = np.split(rows, [round(_TEST_SHARE * len(rows))])
-        halves.append((_Rows(x[train], y[train]), _Rows(x[test], y[test])))
+    halves = [_halves(x, y, target, rng) for x, y in zip(matrices, response.regular, strict=True)]
     real = halves[0] if holdout is None else (_joined(*halves[0]), _joined(*halves[-1]))
     reach = epsilon * features["is_number"].to_numpy()
     drawn = [halves[table] for table in comparison.sets]
@@ -125,28 +112,41 @@ def prediction(
         errors = [task.under_attack(train, test, reach) for train, test in (real, *drawn)]
     frame = pd.DataFrame.from_dict(scores, "index", columns=_SCHEMES).rename_axis("model")
     if frame.isna().any(axis=None):
-        comparison.notes.append(
-            Note(target, "not_scored", "It is constant in some test rows, which give no score.")
+        comparison.note(
+            target, "not_scored", "It is constant in some test rows, which give no score."
         )
     if not features["is_number"].any():
-        comparison.notes.append(
-            Note(None, "no_attack", "No predictor is numeric, so the attack changes nothing.")
+        comparison.note(
+            None, "no_attack", "No predictor is numeric, so the attack changes nothing."
         )
     loss = "log_loss" if response.kind.has_levels else "MSE"
     sides = pd.Index(["original", "synthetic"], name="data")
-    orders = [np.sign(a - b) for a, b in combinations(frame[["TRTR", "TSTS"]].to_numpy(), 2)]
     return Prediction(
         _frame=frame,
         notes=tuple(comparison.notes),
         target=target,
         metric="AUC" if response.kind.has_levels else "R²",
-        ranking_agreement=float(np.mean([real == drawn for real, drawn in orders]))
-        if orders
-        else np.nan,
+        ranking_agreement=_ranking_agreement(frame),
         robustness=pd.DataFrame(
             [errors[0], np.mean(errors[1:], axis=0)], sides, [loss, f"{loss}_attacked"]
         ),
     )
+
+
+def _halves(x: Array, y: Array, target: Name, rng: Rng) -> tuple[_Rows, _Rows]:
+    """The training rows and the test rows."""
+    rows = rng.permutation(np.flatnonzero(~np.isnan(y)))
+    if len(rows) < _LEAST_ROWS or not np.ptp(y[rows]):
+        raise DataError(
+            f"{target!r} must vary, and have values in {_LEAST_ROWS} rows of every table."
+        )
+    test, train = np.split(rows, [round(_TEST_SHARE * len(rows))])
+    return _Rows(x[train], y[train]), _Rows(x[test], y[test])
+
+
+def _ranking_agreement(scores: pd.DataFrame) -> float:
+    orders = [np.sign(a - b) for a, b in combinations(scores[["TRTR", "TSTS"]].to_numpy(), 2)]
+    return float(np.mean([real == drawn for real, drawn in orders])) if orders else np.nan
 
 
 def _joined(first: _Rows, second: _Rows) -> _Rows:

@@ -10,7 +10,7 @@ import pandas as pd
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import single_threaded, stream
+from synthstat.core.parallel import seeded, single_threaded
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.methods import Passive
@@ -23,6 +23,8 @@ from synthstat.synthesis.release import Synthetic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from synthstat.risk.bayes.models import Part
 
 _ROWS_AT_ONCE = 20_000
 _LEAST_SAMPLE = 10
@@ -116,41 +118,23 @@ def bayesian(
     require_columns(targets or [None], original.columns, "`target`")
     plan = _plan(exposure, synthetic, method, visit_sequence, predictors)
     steps = _telling_steps(plan, targets, exposure.release.kept)
-    used = {
-        *targets,
-        *plan.strata,
-        *(name for step in steps for name in (*step.columns, *step.predictors)),
-    }
-    tables = encode(exposure, tuple(name for name in plan.kinds if name in used), plan)
+    tables = encode(exposure, plan, steps, targets)
     values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
     examples = np.unique(values.cell, return_index=True)[1]
-    labels = original.iloc[
-        examples, [original.columns.get_loc(name) for name in targets]
-    ].reset_index(drop=True)
-    guessed = _guesses(values, guesses, stream(require_whole(seed, "seed", 0)))
+    labels = original.loc[:, list(targets)].iloc[examples].reset_index(drop=True)
+    guessed = _guesses(values, guesses, seeded(seed))
     log_prior = _log_prior(prior, values, labels)[guessed]
     with single_threaded("scipy.linalg"):
         parts = list(Models(exposure, plan, tables, draws, seed).parts(steps))
         evidence = _evidence(parts, tables, targets, examples[guessed])
     before = _normalised(log_prior)
-    after = [_normalised(log_prior + e) for e in evidence.cumsum(axis=0)]
-    rows = [
-        [_success(p).mean(), _success(before).mean(), p[:, 0].mean(), before[:, 0].mean()]
-        for p in after
-    ]
-    records = {
-        "probability": after[-1][:, 0],
-        "rank": 1 + (after[-1] > after[-1][:, :1] * (1 + _TIE)).sum(axis=1),
-        "R": _success(after[-1]),
-        "prior_probability": before[:, 0],
-        "R_prior": _success(before),
-    }
+    after = [_normalised(log_prior + so_far) for so_far in evidence.cumsum(axis=0)]
+    records = [_by_record(before, posterior) for posterior in after]
+    means = [by_record.drop(columns="rank").mean() for by_record in records]
     sample_size = _sample_size(parts, exposure.notes)
     return Bayesian(
-        _frame=pd.DataFrame(
-            rows, exposure.sets.rename("sets"), ["R", "R_prior", "probability", "prior_probability"]
-        ),
-        _records=pd.DataFrame(records),
+        _frame=pd.DataFrame(means, exposure.sets.rename("sets")),
+        _records=records[-1],
         notes=tuple(exposure.notes),
         targets=targets,
         guesses=guessed.shape[1],
@@ -169,7 +153,7 @@ def _plan(
         return synthetic.plan
     if method is None:
         message = 'The synthesis is taken to be "cart". If it was not, give its `method`.'
-        exposure.notes.append(Note(None, "method_assumed", message))
+        exposure.note(None, "method_assumed", message)
     by_column = (
         dict(method) if isinstance(method, Mapping) else {...: "cart" if method is None else method}
     )
@@ -231,7 +215,7 @@ def _log_prior(prior: str | Mapping[Any, float], values: CrossTable, labels: pd.
 
 
 def _evidence(
-    parts: Sequence[Any], tables: Sequence[Table], targets: Names, donors: Array
+    parts: Sequence["Part"], tables: Sequence[Table], targets: Names, donors: Array
 ) -> Array:
     """Log likelihoods by set, record and guess."""
     size, guesses = donors.shape
@@ -248,6 +232,17 @@ def _evidence(
     return found
 
 
+def _by_record(prior: Array, posterior: Array) -> pd.DataFrame:
+    figures = {
+        "R": _success(posterior),
+        "R_prior": _success(prior),
+        "probability": posterior[:, 0],
+        "prior_probability": prior[:, 0],
+        "rank": 1 + (posterior > posterior[:, :1] * (1 + _TIE)).sum(axis=1),
+    }
+    return pd.DataFrame(figures)
+
+
 def _normalised(logs: Array) -> Array:
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
@@ -259,7 +254,7 @@ def _success(probabilities: Array) -> Array:
     return is_best[:, 0] / is_best.sum(axis=1)
 
 
-def _sample_size(parts: Sequence[Any], notes: list[Note]) -> dict[str, float] | None:
+def _sample_size(parts: Sequence["Part"], notes: list[Note]) -> dict[str, float] | None:
     sizes = [size for part in parts for size in getattr(part.evidence, "sample_sizes", ())]
     if not sizes:
         return None

@@ -11,7 +11,7 @@ from synthstat.core.column import Column
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Names
 from synthstat.core.variables import Variable, pool
-from synthstat.plan import Plan
+from synthstat.plan import Plan, Step
 from synthstat.risk.exposure import Exposure
 
 
@@ -29,9 +29,11 @@ class Evidence(Protocol):
         rows may be left out."""
 
 
-def encode(exposure: Exposure, names: Names, plan: Plan) -> list[Table]:
+def encode(exposure: Exposure, plan: Plan, steps: Sequence[Step], targets: Names) -> list[Table]:
     """The original and each set, in the schema that the engine would give the original."""
-    variables = [exposure.variable(name) for name in names]
+    used = {name for step in steps for name in (*step.columns, *step.predictors)}
+    used |= {*targets, *plan.strata}
+    variables = [exposure.variable(name) for name in plan.kinds if name in used]
     columns = []
     for variable in variables:
         codec, name = codec_for(_series(variable, 0)), variable.name

@@ -14,7 +14,6 @@ from synthstat import methods
 from synthstat.core.column import REGULAR
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.errors import DataError
-from synthstat.core.notes import Note
 from synthstat.core.parallel import stream
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Name, Names
@@ -79,7 +78,9 @@ class Models:
         for position, name in enumerate(step.columns):
             method = step.method
             if isinstance(method, JointMethod):
-                self._note(name, "approximated", f"{method.name!r} is approximated by trees.")
+                self._exposure.note(
+                    name, "approximated", f"{method.name!r} is approximated by trees."
+                )
                 method = methods.Cart()
             assert isinstance(method, Method)
             predictors, free = (*step.predictors, *step.columns[:position]), self._free(name)
@@ -121,7 +122,7 @@ class Models:
         if (regression := self._regression(part, rows)) is not None:
             if not self._exposure.release.proper:
                 message = "Its regression is treated as proper; a simple one leaks somewhat more."
-                self._note(part.name, "assumed_proper", message)
+                self._exposure.note(part.name, "assumed_proper", message)
             yield regression
             return
         if isinstance(method, methods.Sample | methods.Satcat):
@@ -129,7 +130,7 @@ class Models:
         elif isinstance(method, methods.Cart | methods.Ctree):
             leaf_of = self._tree(method, part, rows[0])
         else:
-            self._note(
+            self._exposure.note(
                 part.name,
                 "approximated",
                 f"{method.name!r} is approximated by a tree and the reuse of real values.",
@@ -140,7 +141,7 @@ class Models:
         leaves = Leaves(rows, leaf_of, part.values)
         if leaves.unexplained > _LOOSE_FIT and part.is_value:
             message = "The assumed model fits the release loosely; the true one may leak more."
-            self._note(part.name, "loose_fit", message)
+            self._exposure.note(part.name, "loose_fit", message)
         yield leaves
 
     def _tree(self, method: methods.Cart | methods.Ctree, part: "_Half", real: Rows) -> Labeller:
@@ -187,9 +188,6 @@ class Models:
         return sampling.Regression(
             rows, part.predictors, value_of, posterior, self._draws, self._seed
         )
-
-    def _note(self, name: Name, kind: str, message: str) -> None:
-        self._exposure.notes.append(Note(name, kind, message))
 
 
 @dataclass(frozen=True, repr=False)
