@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from synthstat.core.types import Array
 from synthstat.inference.model import Model, Sample, estimable
 
 _MOST_STEPS = 100
+_WEAK_PRIOR = 1e-3
 _SEPARATED = 1e4  # a variance of log odds, for a predictor of unit size
 
 
@@ -37,7 +39,7 @@ def coefficient_names(model: Model) -> list[str]:
     return model.labels[model.family in ("ordinal", "cox") :] + cuts
 
 
-def _by_coefficient(model: Model, by_column: Array, for_cuts: object) -> Array:
+def _by_coefficient(model: Model, by_column: Array, for_cuts: bool) -> Array:
     if model.family == "multinomial":
         return np.tile(by_column, len(model.classes) - 1)
     cuts = np.full(max(len(model.classes) - 1, 0), for_cuts, by_column.dtype)
@@ -56,8 +58,14 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
         raise DataError(
             f"{which} lacks a value of the response in {model.formula.text!r}. Merge rare values."
         )
-    size = np.sqrt((sample.x**2).mean(axis=0))  # optimisers need columns of like size
-    scaled = replace(sample, x=sample.x[:, kept] / size[kept])
+    if model.family == "cox" and not sample.y[:, 1].any():
+        raise DataError(
+            f"{which} has no event for {model.formula.text!r}. Check the event's coding."
+        )
+    # Optimisers need columns that are of like size and far from collinear, which years are not.
+    root = np.linalg.qr(sample.x[:, kept], mode="r") / np.sqrt(len(sample.x))
+    basis = np.linalg.inv(root * np.sign(root.diagonal())[:, None])
+    scaled = replace(sample, x=sample.x[:, kept] @ basis)
     with warnings.catch_warnings(action="ignore"):
         try:
             solution = _SOLVERS[model.family](scaled)
@@ -82,12 +90,24 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
         notes.append(Note(None, "unstable_fit", message))
     fitted = _by_coefficient(model, kept, True)
     known = _by_coefficient(model, unique, unique[0])
-    divisor = _by_coefficient(model, size, 1)[fitted]
+    back = _from_basis(model, basis)
     result = Estimate(np.full(len(fitted), np.nan), np.full((len(fitted), len(fitted)), np.nan))
-    result.params[fitted] = params / divisor
-    result.covariance[np.ix_(fitted, fitted)] = covariance / np.outer(divisor, divisor)
+    result.params[fitted] = back @ params
+    result.covariance[np.ix_(fitted, fitted)] = back @ covariance @ back.T
     result.params[~known] = result.covariance[~known] = result.covariance[:, ~known] = np.nan
     return result
+
+
+def _from_basis(model: Model, basis: Array) -> Array:
+    """The matrix that takes coefficients of x @ basis to those of x. A constant stays first."""
+    if model.family == "multinomial":
+        return np.kron(np.eye(len(model.classes) - 1), basis)
+    if model.family not in ("ordinal", "cox"):
+        return basis
+    slopes, cuts = len(basis) - 1, max(len(model.classes) - 1, 0)
+    back = np.eye(slopes + cuts)
+    back[:slopes, :slopes], back[slopes:, :slopes] = basis[1:, 1:], -basis[0, 1:]
+    return back
 
 
 def _glm(family: str) -> Callable[[Sample], _Solution]:
@@ -115,13 +135,23 @@ def _gaussian(sample: Sample) -> _Solution:
 
 
 def _multinomial(sample: Sample) -> _Solution:
+    from scipy.sparse import csr_array
     from statsmodels.discrete.discrete_model import MNLogit
 
+    from synthstat import regression
+
     model = MNLogit(sample.y, sample.x)
-    fit = model.fit(disp=False, maxiter=_MOST_STEPS // 4)
-    return _Solution(
-        fit.params.ravel("F"), fit.cov_params(), model.score_obs, fit.mle_retvals["converged"]
-    )
+    with suppress(np.linalg.LinAlgError):
+        fit = model.fit(disp=False, maxiter=_MOST_STEPS // 4)
+        if fit.mle_retvals["converged"] and np.isfinite(fit.cov_params()).all():
+            return _Solution(fit.params.ravel("F"), fit.cov_params(), model.score_obs)
+    # An empty cell sends statsmodels to NaN. A very weak prior leaves the other terms as they are.
+    family = regression.Multinomial(csr_array(sample.x), sample.y, np.ones(len(sample.y)))
+    family.ridge = _WEAK_PRIOR
+    found = regression.minimise(family, enough=1e-6).parameters.reshape(sample.x.shape[1], -1)
+    params = (found[:, 1:] - found[:, :1]).ravel("F")
+    information = _WEAK_PRIOR * np.eye(len(params)) - model.hessian(params)
+    return _Solution(params, np.linalg.inv(information), model.score_obs, converged=False)
 
 
 def _ordinal(sample: Sample) -> _Solution:

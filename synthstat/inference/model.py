@@ -19,7 +19,7 @@ from synthstat.inference.formula import Factor, Formula, Term
 
 FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "ordinal", "cox")
 _MOST_COEFFICIENTS = 2000
-_COLLINEAR = 1e-11
+_COLLINEAR = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +88,10 @@ class Model:
                 if is_column
                 else expression.evaluate(inputs, len(frame))
             )
+            gaps = np.any([column.isna() for column in inputs.values()], axis=0)
+            if (columns[-1].isna().to_numpy() & ~gaps).any():
+                message = "It is undefined in some rows, as log(0) is, and they are left out."
+                self.notes.append(Note(factor.label, "undefined", message))
         variable = pool(factor.label, columns)
         return _as_category(variable) if factor.is_category else variable
 
@@ -206,6 +210,9 @@ class Model:
             raise PlanError(
                 f"{factor.label!r} must have two values here. Write a condition, as in I(y == 'a')."
             )
+        if self.family == "cox":
+            message = f"{labels[1]!r} is taken as the event. To choose, write a condition."
+            self.notes.append(Note(factor.label, "event_assumed", message))
         return [part.astype(float) for part in codes]
 
 
@@ -227,12 +234,14 @@ def without_codes(
 
 def estimable(x: Array) -> tuple[Array, Array]:
     """The columns to keep for a fit, and those whose coefficients do not depend on that choice."""
-    from scipy.sparse import csr_array
-
-    from synthstat.regression import independent_columns
-
-    scaled = x / np.maximum(np.linalg.norm(x, axis=0), np.finfo(float).tiny)
-    kept = independent_columns(csr_array(scaled), _COLLINEAR)
+    lengths = np.maximum(np.linalg.norm(x, axis=0), np.finfo(float).tiny)
+    scaled = np.asarray(np.linalg.qr(x / lengths, "r"))  # cross-products lose half the digits
+    kept, spanned = np.zeros(x.shape[1], bool), np.zeros_like(scaled)
+    for j, rest in enumerate(scaled.T):
+        for _ in range(2):
+            rest = rest - spanned @ (spanned.T @ rest)
+        if (length := np.linalg.norm(rest)) > _COLLINEAR:
+            kept[j], spanned[:, j] = True, rest / length
     unique = kept.copy()
     if not kept.all():
         shares = np.linalg.lstsq(scaled[:, kept], scaled[:, ~kept])[0]

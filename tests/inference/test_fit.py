@@ -58,6 +58,8 @@ MODELS = {
 
 @pytest.mark.r
 def test_every_family_agrees_with_r(data, rscript, tmp_path):
+    if "FALSE" in rscript('cat(c("MASS", "nnet", "survival") %in% .packages(TRUE))'):
+        pytest.skip("R's recommended packages are not installed")
     data.to_csv(tmp_path / "d.csv", index=False)
     weighted = "coxph(Surv(time, event) ~ x + g, d, weights = w, robust = TRUE, ties = 'breslow')"
     calls = [*(in_r for _, in_r in MODELS.values()), weighted]
@@ -208,3 +210,37 @@ def test_any_formula_gives_a_fit_or_our_error(pieces, has_response):
     except ss.SynthstatError:
         return
     assert np.isfinite(fit.params).all()
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("family", MODELS)
+def test_a_predictors_origin_makes_no_difference(data, family, weights):
+    near, far = (
+        ss.fit(MODELS[family][0], data.assign(x=data["x"] + origin), family=family, weights=weights)
+        .to_frame()
+        .filter(regex="x$", axis=0)[["estimate", "se"]]
+        for origin in (0, 18_000)
+    )
+    pd.testing.assert_frame_equal(far, near, rtol=1e-3)
+
+
+def test_a_square_of_years_is_estimated(data):
+    data["year"] = 2015 + np.arange(N) % 6
+    found = ss.fit("y ~ year + I(year^2)", data).params["I(year^2)"]
+    assert found == pytest.approx(np.polyfit(data["year"] - 2015, data["y"], 2)[0], rel=1e-6)
+
+
+def test_an_empty_cell_leaves_the_other_multinomial_terms_right(data, kinds_of_notes):
+    data = data[(data["g"] != "c") | (data["h"] == "u")]
+    fit, counts = ss.fit("g ~ h", data, family="multinomial"), pd.crosstab(data["g"], data["h"])
+    assert fit.params["b:Intercept"] == pytest.approx(
+        np.log(counts["u"]["b"] / counts["u"]["a"]), abs=1e-3
+    )
+    assert (None, "unstable_fit") in kinds_of_notes(fit)
+
+
+def test_rows_that_are_lost_and_events_that_are_guessed_are_noted(data, kinds_of_notes):
+    found = kinds_of_notes(ss.fit("Surv(time, h) ~ log(count)", data, family="cox"))
+    assert found >= {("log(count)", "undefined"), ("h", "event_assumed")}
+    with pytest.raises(ss.SynthstatError, match="no event"):
+        ss.fit("Surv(time, event > 1) ~ x", data, family="cox")
