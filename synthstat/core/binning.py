@@ -33,9 +33,13 @@ def pooled_edges(values: Array, groups: int, special_codes: int) -> Array:
 
 
 def nist_edges(values: Array, groups: int) -> Array:
-    """The inner edges of NIST's classes, from the original alone, made closed on the left."""
+    """The inner edges of NIST's classes, from the original alone, made closed on the left.
+
+    Values beyond the original's range have a class at each end.
+    """
     distinct = np.unique(values)
     if len(distinct) <= groups:
-        return distinct[:-1] / 2 + distinct[1:] / 2
-    tops = np.unique(np.quantile(values, np.arange(1, groups) / groups, method="higher"))
-    return np.nextafter(tops, np.inf)
+        tops = np.append(distinct[:-1] / 2 + distinct[1:] / 2, distinct[-1:])
+    else:
+        tops = np.unique(np.quantile(values, np.arange(1, groups + 1) / groups, method="higher"))
+    return np.append(distinct[:1], np.nextafter(tops, np.inf))

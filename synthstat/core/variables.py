@@ -137,21 +137,19 @@ def _on_scale(value: Value, kind: Kind, lead: Value) -> Array:
 
 
 def _pool_labels(name: Name, columns: Sequence[pd.Series]) -> Variable:
-    """Beside numbers or booleans, text counts by what it spells: "1", 1, 1.0 and True are one."""
+    """A label that the first table lacks counts by what it spells: "1", 1.0 and True are one."""
     coded = [_labels_and_codes(column.rename(name)) for column in columns]
-    is_mixed = len({all(isinstance(v, str) for v in labels) for labels, _ in coded if labels}) > 1
-    levels: list[object] = []
-    position: dict[object, int] = {}
+    levels = list(coded[0][0])
+    position = {label: i for i, label in enumerate(levels)}
     parts = []
-    for table, (labels, codes) in enumerate(coded):
-        found = []
-        for label in labels:
-            key = _meaning(label) if is_mixed else label
-            if table == 0 or key not in position:
-                position.setdefault(key, len(levels))
-                levels.append(label)
-            found.append(len(levels) - 1 if table == 0 else position[key])
-        parts.append(np.array([*found, np.nan])[codes])
+    for labels, codes in coded:
+        if new := [label for label in labels if label not in position]:
+            by_meaning = {_meaning(label): i for i, label in enumerate(levels)}
+            for label in new:
+                position[label] = by_meaning.setdefault(_meaning(label), len(levels))
+                if position[label] == len(levels):
+                    levels.append(label)
+        parts.append(np.array([*map(position.get, labels), np.nan])[codes])
     is_ordered = isinstance(columns[0].dtype, pd.CategoricalDtype) and columns[0].cat.ordered
     return Variable(name, Kind.ORDINAL if is_ordered else Kind.CATEGORY, parts, tuple(levels))
 

@@ -1,13 +1,14 @@
 """Any scikit-learn estimator as a method."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from synthstat.core.crosstab import Groups
+from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Rng
 from synthstat.methods.contract import (
     Method,
@@ -72,6 +73,14 @@ class Estimator(Method):
             return lambda new: np.tile(spread, (len(new), 1))
         model.fit(matrix, position)
         return lambda new: model.predict_proba(new) @ spread
+
+
+def check_models(models: object, needed: str) -> None:
+    is_usable = isinstance(models, Mapping) and all(hasattr(m, needed) for m in models.values())
+    if models is not None and not is_usable:
+        raise PlanError(
+            f"`models` must be a dictionary of scikit-learn estimators with `{needed}`."
+        )
 
 
 def seeded_clone(estimator: Any, rng: Rng) -> Any:

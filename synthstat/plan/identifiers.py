@@ -27,6 +27,10 @@ def _words(name: Name) -> set[str]:
     return {"id" if word.endswith("id") and not word.endswith(_NOT_ID) else word for word in words}
 
 
+def is_named_like_id(name: Name) -> bool:
+    return bool(_words(name) & _ID_WORDS)
+
+
 def looks_like_identifier(name: Name, codec: Codec) -> bool:
     """Nearly unique labels, or whole numbers that are unique and in order or named like an id."""
     values = codec.cells.values[~codec.cells.missing]
@@ -39,7 +43,7 @@ def looks_like_identifier(name: Name, codec: Codec) -> bool:
     rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
     is_long = len(values) >= _LEAST_ROWS_IN_ORDER
     is_suspect = (rises.all() or falls.all()) and (is_long or (np.diff(values) == 1).all())
-    if not is_suspect and _words(name) & _ID_WORDS:
+    if not is_suspect and is_named_like_id(name):
         is_suspect = len(np.unique(values)) >= _NEARLY_UNIQUE * len(values)
     return bool(is_suspect and not (values % 1).any())
 

@@ -143,7 +143,7 @@ class Translator:
                 'text may only be compared with a column; write a date as date("...")'
             )
         date = Expression.of(node).evaluate({}, 1)[0].tz_localize(None)
-        return f"({literal((date - pd.Timestamp(0)) / pd.Timedelta(days=1))})"
+        return f"({literal(date.timestamp() / 86400)})"
 
     def _column(self, name: str) -> str:
         column = self._columns[name]

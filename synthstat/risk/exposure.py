@@ -1,7 +1,7 @@
 """What the risk measures share: exact matching, and a refusal to mistake a mismatch for safety."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name
 from synthstat.core.variables import Classes, Variable
-from synthstat.synthesis.comparison import Comparison, cross, pooled_classes
+from synthstat.synthesis.comparison import Comparison, cross, pooled_classes, shares_values
 
 Keys = Iterable[Name]
+
+_SINGLE_ERROR = 1.2e-7  # of a float32
+_TEXT_ERROR = 1e-14  # of the 15 digits that R writes
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -27,10 +30,25 @@ class Risk(Measure):
 
 
 class Exposure(Comparison):
+    def variable(self, name: Name, option: str = "`columns`") -> Variable:
+        variable = super().variable(name, option)
+        if variable.kind.has_levels:
+            return variable
+        is_single = any(str(frame[name].dtype).lower() == "float32" for frame in self.frames)
+        variable = _undo_storage(variable, self.sets, _SINGLE_ERROR if is_single else _TEXT_ERROR)
+        if not shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1])):
+            real = variable.present(slice(1))
+            # Values that recur are codes. Measurements may all differ without any mistake.
+            if option == "`keys`" and len(np.unique(real)) < len(real) / 2:
+                self._on_no_common_label(name)
+            message = "No value equals a real one, so nothing can match exactly on this column."
+            self.note(name, "no_common_value", message)
+        return variable
+
     def _on_no_common_label(self, name: Name) -> None:
         raise DataError(
-            f"The column {name!r} has no label in common with the original, so nothing could "
-            "match. Give both the same labels."
+            f"The column {name!r} has no label or value in common with the original, so nothing "
+            "could match. Give both the same labels."
         )
 
     def keys(self, keys: Keys, target: Name = None) -> list[Classes]:
@@ -52,8 +70,28 @@ class Exposure(Comparison):
                 "This measure needs each synthetic row to stand for the original row in its "
                 "position, as in partial synthesis. For fully synthetic data use `risk.disclosure`."
             )
+        for name in self.release.kept:
+            real, *drawn = exact_classes(self.variable(name)).codes
+            if any((codes != real).any() for codes in drawn):
+                raise DataError(
+                    f"The kept column {name!r} differs row by row, so the tables are not in the "
+                    "same order. Pass the original as it was synthesised."
+                )
         if not self.release.kept:
             self.note(None, "rows_assumed", "Rows are taken to be in the original's order.")
+
+
+def _undo_storage(variable: Variable, sets: Sequence[int], error: float) -> Variable:
+    """A real value that was stored with fewer digits is still that value."""
+    others = [part for table, part in enumerate(variable.parts) if table not in sets]
+    real, parts = np.unique(np.concatenate(others)), list(variable.parts)
+    for table in sets:
+        above = np.searchsorted(real, parts[table]).clip(max=len(real) - 1)
+        low, high = real[np.maximum(above - 1, 0)], real[above]
+        nearest = np.where(np.abs(high - parts[table]) < np.abs(parts[table] - low), high, low)
+        is_same = np.abs(nearest - parts[table]) <= error * np.abs(nearest)
+        parts[table] = np.where(is_same, nearest, parts[table])
+    return replace(variable, parts=parts)
 
 
 def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:

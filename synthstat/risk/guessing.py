@@ -11,10 +11,12 @@ import pandas as pd
 from synthstat.core.errors import as_names
 from synthstat.core.parallel import seeded, single_threaded
 from synthstat.core.types import Name
-from synthstat.methods.estimator import seeded_clone
+from synthstat.methods.estimator import check_models, seeded_clone
 from synthstat.risk.exposure import Exposure, Keys, Risk, exact_classes
 from synthstat.synthesis.comparison import Codes, feature_matrices
 from synthstat.synthesis.release import Synthetic
+
+_MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -56,7 +58,9 @@ def attribute_prediction(
     exposure = Exposure(original, synthetic, cont_na, holdout=holdout)
     names = as_names(keys, "keys")
     exposure.keys(names, target)
-    matrices = feature_matrices([exposure.variable(name) for name in names])[0]
+    check_models(models, "predict")
+    known = [exposure.variable(name) for name in names]
+    matrices = feature_matrices(known, exposure.notes, _MOST_LEVELS)[0]
     truth = exact_classes(exposure.variable(target, "`target`"), ngroups).codes
     x, y = (
         np.concatenate([parts[table] for table in exposure.sets]) for parts in (matrices, truth)

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.binning import nist_edges, pooled_edges
+from synthstat.core.codecs import codec_for
 from synthstat.core.crosstab import joint_cells
-from synthstat.core.errors import DataError, as_names, require_columns, require_whole
+from synthstat.core.errors import DataError, PlanError, as_names, require_columns, require_whole
 from synthstat.core.notes import Note, as_lines
 from synthstat.core.table import check_frame
 from synthstat.core.types import Array, Name
 from synthstat.core.variables import Classes, Variable, pool
+from synthstat.plan.identifiers import is_named_like_id, looks_like_identifier
 from synthstat.synthesis.release import Release, Synthetic, weights_of
 
 Columns = Iterable[Name] | None
@@ -20,7 +22,6 @@ Codes = Mapping[Any, object] | None
 
 _NEARLY_UNIQUE = 0.9
 _MANY_LEVELS = 20
-_MOST_FEATURES = 50  # of one column
 
 
 class Comparison:
@@ -58,12 +59,18 @@ class Comparison:
         variable = pool(
             name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
         )
-        if variable.kind.has_levels:
-            real, drawn = (~np.isnan(variable.parts[table]) for table in (0, 1))
-            highest = np.max(variable.parts[0], where=real, initial=-1)
-            if real.any() and drawn.any() and variable.parts[1][drawn].min() > highest:
-                self._on_no_common_label(name)
+        if variable.kind.has_levels and not shares_values(variable):
+            self._on_no_common_label(name)
         return variable
+
+    def grouping(self, name: Name, ngroups: int) -> Classes:
+        """Classes whose labels a result will show."""
+        variable = self.variable(name, "`by`")
+        if self._is_identifier(name):
+            raise PlanError(
+                f"`by` names {name!r}, an identifier, which would be shown. Use a coarser column."
+            )
+        return original_classes(variable, ngroups)
 
     def _on_no_common_label(self, name: Name) -> None:
         message = "It has no label in common with the original. Was it recoded?"
@@ -98,10 +105,11 @@ class Comparison:
         column = self.frames[0][name]
         if name in self.release.identifiers:
             return True
-        if column.dtype.kind != "O" or pd.api.types.infer_dtype(column) not in (
-            "string",
-            "categorical",
-        ):
+        if column.dtype.kind in "iuf":
+            # Sorted whole numbers may be data, unless they were named or replaced as an id is.
+            is_suspect = looks_like_identifier(name, codec_for(column))
+            return is_suspect and (is_named_like_id(name) or not shares_values(self.variable(name)))
+        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
             return False
         return bool(column.nunique() >= max(_MANY_LEVELS, _NEARLY_UNIQUE * column.count()))
 
@@ -117,6 +125,14 @@ class Comparison:
             [np.bincount(c, w, size) for c, w in zip(cells, self.weights, strict=True)], float
         )
         return counts[:, counts.any(axis=0)]
+
+
+def shares_values(variable: Variable) -> bool:
+    """Whether every table has some value of the original's, if that has any."""
+    real = variable.parts[0][~np.isnan(variable.parts[0])]
+    return not len(real) or all(
+        part[0] in real or np.isin(part, real).any() for part in variable.parts[1:]
+    )
 
 
 def cross(columns: Sequence[Classes]) -> tuple[list[Array], int]:
@@ -141,11 +157,13 @@ def original_classes(variable: Variable, ngroups: int) -> Classes:
     return variable.classes(nist_edges(variable.present(slice(1)), ngroups))
 
 
-def feature_matrices(variables: Sequence[Variable]) -> tuple[list[Array], pd.DataFrame]:
+def feature_matrices(
+    variables: Sequence[Variable], notes: list[Note], most: int = 50
+) -> tuple[list[Array], pd.DataFrame]:
     """Dense matrices of z-scores and indicators, and each feature's `label` and `is_number`.
 
     Indicators are scaled so that differing in a category weighs as much as one standard deviation.
-    A column's rarest levels share one.
+    A column's levels beyond the `most` commonest share one.
     """
     blocks, described = [], list[tuple[str, bool]]()
     for variable in variables:
@@ -153,9 +171,7 @@ def feature_matrices(variables: Sequence[Variable]) -> tuple[list[Array], pd.Dat
         counts = np.bincount(
             np.concatenate([place for place, _ in variable.features]), minlength=len(labels)
         )
-        used = np.sort(
-            np.argsort(-counts, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(counts))]
-        )
+        used = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
         column = np.full(len(labels), len(used))
         column[used] = np.arange(len(used))
         is_number = [not variable.kind.has_levels and place == 0 for place in used]
@@ -164,6 +180,8 @@ def feature_matrices(variables: Sequence[Variable]) -> tuple[list[Array], pd.Dat
             for p, n in zip(used, is_number, strict=True)
         ]
         if np.count_nonzero(counts) > len(used):
+            message = f"Only its {most} commonest levels are told apart."
+            notes.append(Note(variable.name, "levels_pooled", message))
             names, is_number = [*names, f"{variable.name}: other"], [*is_number, False]
         scales = np.diag(np.where(is_number, 1, 0.5**0.5))
         blocks.append(

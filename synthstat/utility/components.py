@@ -74,7 +74,7 @@ def pca(
     from scipy import stats
 
     comparison = Comparison(original, synthetic, cont_na)
-    matrices, features = feature_matrices(comparison.variables(columns))
+    matrices, features = feature_matrices(comparison.variables(columns), comparison.notes)
     centred = [x - matrices[0].mean(axis=0) for x in matrices]
     variances, axes = (part[..., ::-1] for part in np.linalg.eigh(centred[0].T @ centred[0]))
     count = min(

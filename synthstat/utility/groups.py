@@ -23,6 +23,7 @@ from synthstat.utility.overlap import compare_fits
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LEAST_GROUP = 3
 _MOST_GROUPS = 500
 _MOST_MARGINALS = 200
 _MOST_SHOWN = 30
@@ -94,7 +95,7 @@ def subgroups(
     comparison = Comparison(original, synthetic, cont_na)
     rng = seeded(seed)
     names = as_names(by, "by")
-    grouping = [original_classes(comparison.variable(name, "`by`"), ngroups) for name in names]
+    grouping = [comparison.grouping(name, ngroups) for name in names]
     if not grouping:
         raise PlanError("`by` must name at least one column.")
     variables = comparison.variables(columns, without=names)
@@ -102,7 +103,7 @@ def subgroups(
     marginals = some_marginals(
         len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
     )
-    members = _members(grouping)
+    members = _members(grouping, comparison)
     rows, dispersals = {}, {}
     for label, parts in members.items():
         within = [column.take(parts) for column in classes]
@@ -138,10 +139,16 @@ def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
     return {"dispersal": geometric_mean, "uncertainty": later["uncertainty"].mean()}
 
 
-def _members(grouping: Sequence[Classes]) -> dict[str, list[Array]]:
+def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, list[Array]]:
     """For each group of the original, its rows in every table."""
     cells = cross(grouping)[0]
-    found, examples = np.unique(cells[0], return_index=True)
+    found, examples, sizes = np.unique(cells[0], return_index=True, return_counts=True)
+    if (is_tiny := sizes < _LEAST_GROUP).all():
+        raise PlanError(f"No group of `by` has {_LEAST_GROUP} rows. Use fewer or coarser columns.")
+    if is_tiny.any():  # their labels would describe single people
+        message = f"{is_tiny.sum()} groups of fewer than {_LEAST_GROUP} rows are left out."
+        comparison.note(None, "not_scored", message)
+    found, examples = found[~is_tiny], examples[~is_tiny]
     if len(found) > _MOST_GROUPS:
         raise PlanError(
             f"`by` makes {len(found)} groups, and at most {_MOST_GROUPS} are scored. Merge some."

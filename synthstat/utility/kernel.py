@@ -43,7 +43,7 @@ def mmd(
 
     comparison = Comparison(original, synthetic, cont_na)
     rng = seeded(seed)
-    matrices = feature_matrices(comparison.variables(columns))[0]
+    matrices = feature_matrices(comparison.variables(columns), comparison.notes)[0]
     if min(map(len, matrices)) < 2:
         raise DataError("The discrepancy needs at least two rows in each table.")
     if max(map(len, matrices)) > require_whole(max_rows, "max_rows", least=2):

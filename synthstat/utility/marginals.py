@@ -93,7 +93,7 @@ def k_marginal(
     """
     comparison = Comparison(original, synthetic, cont_na, weights)
     rng = seeded(seed)
-    grouping = [] if by is None else [original_classes(comparison.variable(by, "`by`"), ngroups)]
+    grouping = [] if by is None else [comparison.grouping(by, ngroups)]
     variables = comparison.variables(
         columns, without=[by] * len(grouping), least=require_whole(ways, "ways")
     )

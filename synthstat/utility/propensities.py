@@ -293,6 +293,10 @@ def _in_r(
 ) -> Any:
     if model == "boosting":
         refuse('model="boosting"', "it has no such model")
+    for variable in variables:
+        real, *drawn = (np.isnan(part).any() for part in variable.parts)
+        if any(drawn) and not real:
+            refuse(repr(variable.name), "it would overlook gaps that only the synthetic data have")
     options: dict[str, object] = {"method": model, "print.flag": False}
     if order is None:
         options |= {"resamp.method": "perm" if null == "permutation" else null, "nperms": nperms}

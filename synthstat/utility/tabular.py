@@ -29,10 +29,15 @@ _MOST_BARS = 25
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Table(Measure):
-    """`to_frame()` has a row for each set. `cells` has the percentages, averaged over the sets."""
+    """`to_frame()` has a row for each set."""
 
     columns: Names
-    cells: pd.DataFrame
+    _cells: pd.DataFrame
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The percentages, averaged over the sets. A cell may be one person, so JSON omits them."""
+        return self._cells.copy()
 
     def _headline(self) -> str:
         return f"Utility of the table of {listing(self.columns)}"
@@ -129,7 +134,7 @@ def table(
         _frame=frame,
         notes=tuple(comparison.notes),
         columns=tuple(variable.name for variable in variables),
-        cells=percentages(comparison, variables, classes),
+        _cells=percentages(comparison, variables, classes),
     )
 
 

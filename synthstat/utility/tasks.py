@@ -13,7 +13,7 @@ from synthstat.core.errors import DataError, require_between
 from synthstat.core.parallel import seeded, single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.estimator import seeded_clone
+from synthstat.methods.estimator import check_models, seeded_clone
 from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.synthesis.release import Synthetic
 
@@ -98,7 +98,10 @@ def prediction(
         )
         comparison.note(None, "no_holdout", message)
     response = comparison.variable(target, "`target`")
-    matrices, features = feature_matrices(comparison.variables(columns, without=[target]))
+    matrices, features = feature_matrices(
+        comparison.variables(columns, without=[target]), comparison.notes
+    )
+    check_models(models, "predict_proba" if response.kind.has_levels else "predict")
     task = _Task(response.kind.has_levels, int(rng.integers(2**31)))
     halves = [_halves(x, y, target, rng) for x, y in zip(matrices, response.regular, strict=True)]
     real = halves[0] if holdout is None else (_joined(*halves[0]), _joined(*halves[-1]))

@@ -56,4 +56,47 @@ def test_a_recoded_column_never_reads_as_low_risk(people, name):
         message = str(error)
     else:
         message = " ".join(note.message for note in result.notes if note.column == "area")
-    assert "no label in common" in message
+    assert "no label or value in common" in message
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda data: data.astype({"pay": "float32"}),
+        lambda data: data.assign(pay=data["pay"].map("{:.15g}".format)),
+        lambda data: data.assign(row=data["row"] + 5000),
+        lambda data: data.assign(code=data["code"].replace("4", "4.0")),
+    ],
+    ids=["float32", "15 digits", "new numbering", "respelt"],
+)
+def test_a_copy_is_seen_however_it_was_stored(people, stored):
+    data = people(300).assign(row=range(300), code=["4", "N"] * 150)
+    assert risk.exact_matches(data, stored(data)).to_frame()["UEM"].item() == 100
+
+
+def test_a_column_that_blocks_every_match_is_named(people, kinds_of_notes):
+    data = people(300)
+    assert ("pay", "no_common_value") in kinds_of_notes(
+        risk.exact_matches(data, data.assign(pay=None))
+    )
+    for spoilt in (data.assign(age=data["age"] + 100), data.assign(area=None)):
+        with pytest.raises(ss.SynthstatError, match="in common"):
+            risk.cap(data, [data, spoilt], target="secret", **KEYS)
+    found = risk.membership(data, people(300), holdout=people(300).assign(area="elsewhere"))
+    assert ("area", "not_scored") in kinds_of_notes(found)
+    assert found.to_frame()["auc"].item() < 0.56
+
+
+def test_rows_out_of_order_are_refused(people):
+    data = people(300)
+    with pytest.raises(ss.SynthstatError, match="not in the same order"):
+        risk.match_risk(data.sort_values("age"), ss.synthesize(data, {"age": "keep"}), **KEYS)
+
+
+def test_a_key_of_many_levels_is_not_blurred(rng):
+    code = rng.integers(300, size=1500)
+    data = pd.DataFrame({"zip": code.astype(str), "y": code % 2 == 0})
+    assert (
+        risk.attribute_prediction(data, data, keys="zip", target="y").to_frame()["original"].max()
+        == 100
+    )

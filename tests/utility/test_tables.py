@@ -114,3 +114,16 @@ def test_the_null_allows_for_unequal_weights(rng):
     assert utility.table(data, sets, "x", weights="w").to_frame()["S_pMSE"].mean() == pytest.approx(
         1, abs=0.15
     )
+
+
+def test_values_beyond_the_originals_range_lower_the_score():
+    data = pd.DataFrame({"sex": [1, 2] * 50})
+    assert utility.k_marginal(data, data.replace(2, 99), ways=1).to_frame()["score"].item() == 500
+
+
+def test_no_result_lists_identifiers(data):
+    data = data.assign(name=[f"P{i}" for i in range(944)])
+    assert "P1" not in str(utility.table(data, data, ["name", "age"]).to_dict())
+    for measure in (utility.k_marginal, utility.subgroups):
+        with pytest.raises(ss.SynthstatError, match="an identifier"):
+            measure(data, data, by="name")

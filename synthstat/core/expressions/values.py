@@ -64,7 +64,7 @@ def from_series(series: pd.Series) -> Value:
     if kind == "b":
         return Value(Type.TRUTH, plain.to_numpy(dtype=bool, na_value=False), missing)
     if kind == "m":
-        return number((plain / pd.Timedelta(days=1)).to_numpy(), missing)
+        return number(plain.to_numpy() / np.timedelta64(1, "D"), missing)
     if kind == "M":
         return _from_dates(plain, missing)
     if missing.all():

@@ -47,9 +47,14 @@ class Bayesian(Risk):
 
     def posterior(self, record: int) -> pd.DataFrame:
         """One record's guesses with their probabilities, the likeliest first."""
+        if require_whole(record, "record", least=0) >= len(self._guessed):
+            raise PlanError(f"`record` is a position, from 0 to {len(self._guessed) - 1}.")
         guesses = self._values.iloc[self._guessed[record]].reset_index(drop=True)
-        table = guesses.assign(probability=self._posterior[record], is_true=guesses.index == 0)
-        return table.sort_values("probability", ascending=False, ignore_index=True)
+        weights = pd.DataFrame(
+            {"probability": self._posterior[record], "is_true": guesses.index == 0}
+        )
+        likeliest_first = np.argsort(-self._posterior[record], kind="stable")
+        return pd.concat([guesses, weights], axis=1).iloc[likeliest_first].reset_index(drop=True)
 
     def _headline(self) -> str:
         return f"Bayesian risk of {listing(self.targets)}, among {self.guesses} guesses each"
@@ -206,7 +211,8 @@ def _log_prior(prior: str | Mapping[Any, float], values: CrossTable, labels: pd.
             f'`prior` must be "uniform", "marginal" or weights by value, not {prior!r}.'
         )
     keys = [tuple(None if pd.isna(v) else v for v in row) for row in labels.itertuples(index=False)]
-    weights = np.array([prior.get(key if len(key) > 1 else key[0], np.nan) for key in keys], float)
+    given = pd.Series([prior.get(key if len(key) > 1 else key[0]) for key in keys], dtype=object)
+    weights = pd.to_numeric(given, errors="coerce").to_numpy(float)
     if not (is_usable := np.isfinite(weights) & (weights > 0)).all():
         raise PlanError(
             f"`prior` lacks a positive weight for {(~is_usable).sum()} values. Add them."
