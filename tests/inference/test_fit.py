@@ -42,6 +42,9 @@ def test_formulas_mean_what_they_do_in_statsmodels(data, ours, theirs):
     found, expected = ss.fit(ours, data), smf.ols(theirs, data).fit()
     assert sorted(found.params) == pytest.approx(sorted(expected.params))
     assert sorted(found.bse) == pytest.approx(sorted(expected.bse))
+    normal = smf.ols(theirs, data).fit(use_t=False)
+    assert sorted(found.tvalues) == pytest.approx(sorted(normal.tvalues))
+    assert sorted(found.pvalues) == pytest.approx(sorted(normal.pvalues))
     if ours == theirs:
         assert found.params.to_dict() == pytest.approx(expected.params.to_dict())
 
