@@ -43,3 +43,13 @@ def nist_edges(values: Array, groups: int) -> Array:
     else:
         tops = np.unique(np.quantile(values, np.arange(1, groups + 1) / groups, method="higher"))
     return np.append(distinct[:1], np.nextafter(tops, np.inf))
+
+
+def nearest_rank(distinct: Array, values: Array) -> Array:
+    """Where the closest of some sorted values stands. An equal one is found exactly."""
+    if len(distinct) < 2:
+        return np.zeros(len(values), np.int64)
+    above = np.searchsorted(distinct, values).clip(1, len(distinct) - 1)
+    low, high = distinct[above - 1], distinct[above]
+    midpoint = low / 2 + high / 2
+    return above - ((values <= low) | ((values < midpoint) & (values != high)))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from synthstat.core.binning import nearest_rank
 from synthstat.core.codecs import Cells, Codec, Labels, Scale
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name
@@ -78,7 +79,7 @@ class Column:
 
     def codes(self, cells: Cells) -> Array:
         """A number that the original lacks takes the code of the nearest one that it has."""
-        ranks = cells.values if self.kind.has_levels else self._nearest(cells.values)
+        ranks = cells.values if self.kind.has_levels else nearest_rank(self._distinct, cells.values)
         codes = (ranks + self.first_on_scale).astype(np.uint32)
         for code, value in enumerate(self._off_scale, start=1):
             codes[cells.values == value] = code
@@ -88,14 +89,6 @@ class Column:
     def cells_of(self, codes: Array) -> Cells:
         values = np.concatenate([self.blank(1).values, self._off_scale, self._distinct])
         return Cells(values[codes], codes == 0)
-
-    def _nearest(self, values: Array) -> Array:
-        if len(self._distinct) < 2:
-            return np.zeros(len(values), np.int64)
-        above = np.searchsorted(self._distinct, values).clip(1, len(self._distinct) - 1)
-        low, high = self._distinct[above - 1], self._distinct[above]
-        midpoint = low / 2 + high / 2
-        return above - ((values <= low) | ((values < midpoint) & (values != high)))
 
     @cached_property
     def _location_and_scale(self) -> tuple[float, float, float]:

@@ -8,7 +8,7 @@ from synthstat.core.crosstab import CrossTable, Groups
 from synthstat.core.errors import RuleError, listing
 from synthstat.core.table import Table
 from synthstat.core.types import Array, Names, Rng
-from synthstat.plan import Keep, Prepared
+from synthstat.plan import Keep, Plan, Prepared
 from synthstat.rules import Combinations, Fixed, Pattern, Require
 
 
@@ -92,8 +92,9 @@ def constraints_of(prepared: Prepared) -> list[Constraint]:
         names = rule._columns(plan.visit_sequence)
         if isinstance(rule, Combinations):
             found += seen(repr(rule), names, _unaltered(prepared, rule), True, False)
-        elif isinstance(rule, Require | Pattern) or _may_fail(rule, prepared):
-            assert isinstance(rule, Fixed | Require | Pattern)
+        elif isinstance(rule, Require | Pattern) or (
+            isinstance(rule, Fixed) and _may_fail(rule, plan)
+        ):
             found.append(Holds(rule, in_order(names)))
     found += seen("`strata`", plan.strata, original.all_rows(), False, False)
     for tie in prepared.ties:
@@ -104,10 +105,9 @@ def constraints_of(prepared: Prepared) -> list[Constraint]:
     return found
 
 
-def _may_fail(rule: object, prepared: Prepared) -> bool:
+def _may_fail(rule: Fixed, plan: Plan) -> bool:
     """A fixed value is simply written in, unless its column is kept or has other fixed values."""
-    assert isinstance(rule, Fixed)
-    return rule.column in prepared.plan._made_by(Keep) or len(prepared.plan._fixed(rule.column)) > 1
+    return rule.column in plan._made_by(Keep) or len(plan._fixed(rule.column)) > 1
 
 
 def _unaltered(prepared: Prepared, rule: Combinations) -> Array:

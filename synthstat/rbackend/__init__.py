@@ -1,6 +1,6 @@
 """Carry out a plan with the real synthpop, through rpy2 in a worker process."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -22,7 +22,7 @@ from synthstat.rbackend.columns import columns_for_r
 from synthstat.rbackend.doctor import versions
 from synthstat.rbackend.objects import data_frame
 from synthstat.rbackend.script import preparation
-from synthstat.rbackend.session import OPENING, SESSION, Reply
+from synthstat.rbackend.session import OPENING, SESSION, Reply, as_notes
 
 _LARGEST_SEED = 2**31 - 1
 # Only these parts leave R; the rest of the object may hold original values.
@@ -100,11 +100,10 @@ class Synthpop:
         return assemble([series[name] for name in self._plan.kinds], self._prepared.header)
 
 
-def _remarks(reply: Reply) -> Iterator[Note]:
+def _remarks(reply: Reply) -> list[Note]:
     """R's warnings, and the paragraphs that synthpop prints even when told not to."""
     lines = [
         "" if line.strip().startswith(_ROUTINE_OUTPUT) else line.strip() for line in reply.printed
     ]
     paragraphs = [" ".join(paragraph) for is_text, paragraph in groupby(lines, bool) if is_text]
-    for text in [*reply.warnings, *paragraphs]:
-        yield Note(None, "r_says", f"R says: {' '.join(text.split())}")
+    return as_notes([*reply.warnings, *paragraphs])

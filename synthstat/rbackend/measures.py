@@ -10,7 +10,7 @@ from synthstat.core.variables import Variable
 from synthstat.rbackend import objects
 from synthstat.rbackend.code import literal
 from synthstat.rbackend.doctor import versions
-from synthstat.rbackend.session import OPENING, SESSION
+from synthstat.rbackend.session import OPENING, SESSION, as_notes
 
 # The least that synthpop's functions read of a `synds`.
 _RELEASE = """
@@ -43,7 +43,7 @@ def run_on_synds(
     reply = SESSION.run(
         f"{OPENING}{release}{code}", {"sets": ("list", list(sets), {}), **variables}
     )
-    notes += [Note(None, "r_says", f"R says: {' '.join(text.split())}") for text in reply.warnings]
+    notes += as_notes(reply.warnings)
     return reply.value
 
 

@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from synthstat.core.errors import RError
+from synthstat.core.notes import Note
 from synthstat.rbackend.installation import StartFailure, worker_environment
 from synthstat.rbackend.objects import RObject, character, named_list, to_python
 
@@ -26,6 +27,10 @@ class Reply(NamedTuple):
     value: Any
     warnings: list[str]  # and messages
     printed: list[str]
+
+
+def as_notes(remarks: Iterable[str]) -> list[Note]:
+    return [Note(None, "r_says", f"R says: {' '.join(text.split())}") for text in remarks]
 
 
 class _Worker:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from synthstat.core.binning import nearest_rank
 from synthstat.core.errors import DataError, PlanError, as_names
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
@@ -36,14 +37,14 @@ class Exposure(Comparison):
             return variable
         is_single = any(str(frame[name].dtype).lower() == "float32" for frame in self.frames)
         variable = _undo_storage(variable, self.sets, _SINGLE_ERROR if is_single else _TEXT_ERROR)
-        if not shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1])):
-            real = variable.present(slice(1))
-            # Values that recur are codes. Measurements may all differ without any mistake.
-            if option == "`keys`" and len(np.unique(real)) < len(real) / 2:
-                self._on_no_common_label(name)
+        if not self._can_match(variable):
             message = "No value equals a real one, so nothing can match exactly on this column."
             self.note(name, "no_common_value", message)
         return variable
+
+    def _can_match(self, variable: Variable) -> bool:
+        """A holdout need share no number with the original; each synthetic set must."""
+        return shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1]))
 
     def _on_no_common_label(self, name: Name) -> None:
         raise DataError(
@@ -57,7 +58,13 @@ class Exposure(Comparison):
             raise PlanError(
                 "`keys` must name the columns that the intruder knows, and not the target."
             )
-        return [exact_classes(self.variable(name, "`keys`")) for name in names]
+        variables = [self.variable(name, "`keys`") for name in names]
+        for variable in (v for v in variables if not self._can_match(v)):
+            # Values that recur are codes. Measurements may all differ without any mistake.
+            real = variable.present(slice(1))
+            if len(np.unique(real)) < len(real) / 2:
+                self._on_no_common_label(variable.name)
+        return list(map(exact_classes, variables))
 
     def by_set(self, columns: Sequence[Array]) -> dict[str, Array]:
         return {f"set_{table}": column for table, column in zip(self.sets, columns, strict=True)}
@@ -83,12 +90,10 @@ class Exposure(Comparison):
 
 def _undo_storage(variable: Variable, sets: Sequence[int], error: float) -> Variable:
     """A real value that was stored with fewer digits is still that value."""
-    others = [part for table, part in enumerate(variable.parts) if table not in sets]
-    real, parts = np.unique(np.concatenate(others)), list(variable.parts)
-    for table in sets:
-        above = np.searchsorted(real, parts[table]).clip(max=len(real) - 1)
-        low, high = real[np.maximum(above - 1, 0)], real[above]
-        nearest = np.where(np.abs(high - parts[table]) < np.abs(parts[table] - low), high, low)
+    others = np.concatenate([p for table, p in enumerate(variable.parts) if table not in sets])
+    real, parts = np.unique(others[~np.isnan(others)]), list(variable.parts)
+    for table in sets if len(real) else ():
+        nearest = real[nearest_rank(real, parts[table])]
         is_same = np.abs(nearest - parts[table]) <= error * np.abs(nearest)
         parts[table] = np.where(is_same, nearest, parts[table])
     return replace(variable, parts=parts)

@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from synthstat.core.errors import ExpressionError, suggestion
-from synthstat.core.expressions.syntax import Call, Literal, Node, Reference
+from synthstat.core.expressions.syntax import Call, Literal, Node, Reference, walk
 from synthstat.core.expressions.tokens import Token, syntax_error, tokenize
 
 MOST_CHARACTERS = 4000
@@ -145,7 +145,7 @@ class _Parser:
         if self._next.text not in _COMPARISONS:
             return first
         # The middle is evaluated twice, so nested pairs would cost time exponentially.
-        if isinstance(middle, Call) and _has_comparison(middle):
+        if any(isinstance(n, Call) and n.function in _COMPARISONS for n in walk(middle)):
             self._fail("join these comparisons with `and`")
         second = Call(self._advance().text, (middle, self._expression(_COMPARISON)))
         if self._next.text in _COMPARISONS:
@@ -193,13 +193,3 @@ class _Parser:
         ):
             self._fail(f"a range must rise over at most {_LONGEST_RANGE} whole numbers")
         return [Literal(number) for number in range(low, high + 1)]
-
-
-def _has_comparison(node: Node) -> bool:
-    waiting = [node]
-    while waiting:
-        if isinstance(node := waiting.pop(), Call):
-            if node.function in _COMPARISONS:
-                return True
-            waiting += node.arguments
-    return False

@@ -25,7 +25,9 @@ Node: TypeAlias = Literal | Reference | Call
 
 
 def walk(node: Node) -> Iterator[Node]:
-    yield node
-    if isinstance(node, Call):
-        for argument in node.arguments:
-            yield from walk(argument)
+    """From left to right. Not recursive, since the parser calls it before it checks the depth."""
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, Call):
+            waiting += reversed(node.arguments)
