@@ -90,8 +90,8 @@ class Guarded(_TreeMethod):
     It keeps tables better than `Cart` and copies fewer records. But margins are nearly exact, so
     it does not protect a person from an intruder who knows all the other records.
 
-    By default `minbucket` grows with the share of the other columns that are predictors: from
-    10 or 25 for the first columns to eight times the cube root of the rows for the last.
+    By default `minbucket` is 5 times the cube root of the rows for a category, and 15 times for a
+    number, but at most a twentieth of the rows and at least 40. Numbers are drawn last.
     """
 
     minbucket: int | None = None
