@@ -94,7 +94,7 @@ CANDIDATES = {
     "Leaves twice as large": Scaled(factor=2),
     "Leaves shrunk toward parents": Shrunk(),
     "A forest of five": Forest(),
-    "The table's order": in_order(lambda data: pd.Series(0, data.columns)),
+    "Numbers last": in_order(lambda data: data.dtypes.map(lambda dtype: dtype.kind in "if")),
     "Fewest values first": in_order(lambda data: data.nunique()),
     "Most values first": in_order(lambda data: -data.nunique()),
     "Most associated first": in_order(by_association),

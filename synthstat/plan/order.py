@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
-from synthstat.core.codecs import Codec
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.types import Name, Names
-from synthstat.methods import Guarded, Nested, Passive, Survctree
-from synthstat.methods.balance.limits import NUMBER_GROUPS
+from synthstat.methods import Survctree
 from synthstat.methods.contract import BlockMethod, Technique
 from synthstat.plan.choice import Fresh, Keep
 from synthstat.plan.settings import Settings
@@ -39,35 +35,15 @@ def needs_of(step: Step, settings: Settings, names: Names) -> dict[Name, str]:
     return needs
 
 
-def late_numbers(
-    chosen: Mapping[Name, Technique], codecs: Mapping[Name, Codec], settings: Settings
-) -> Names:
-    """The numbers of many values, which "guarded" draws last so that fewer records match.
-
-    Predictors and other methods mean something else in another order, so they keep the table's.
-    """
-    order_free = Guarded | Keep | Fresh | Reweigh | Nested | Passive
-    is_designed = not all(isinstance(method, order_free) for method in chosen.values())
-    if is_designed or settings.visit_sequence or settings.predictors:
-        return ()
-    return tuple(
-        name
-        for name, codec in codecs.items()
-        if isinstance(chosen[name], Guarded)
-        and not codec.kind.has_levels
-        and len(np.unique(codec.cells.values[~codec.cells.missing])) > NUMBER_GROUPS
-    )
-
-
 def arrange(
-    chosen: Mapping[Name, Technique], settings: Settings, late: Names, keep_first: bool
+    chosen: Mapping[Name, Technique], settings: Settings, keep_first: bool
 ) -> tuple[list[Step], list[Note]]:
-    """Kept columns, strata, blocks, `visit_sequence`, the rest, the `late` ones, then the weight.
+    """Kept columns, strata, blocks, `visit_sequence`, the rest as in the table, then the weight.
 
     A column that `visit_sequence` leaves free waits for the columns that it needs.
     """
     names = tuple(chosen)
-    order = dict.fromkeys([*settings.visit_sequence, *sorted(names, key=late.__contains__)])
+    order = dict.fromkeys([*settings.visit_sequence, *names])
     waiting = _blocks({name: chosen[name] for name in order}, settings)
     blocks = [step for step in waiting if isinstance(step.method, BlockMethod)]
     inputs = {name for step in blocks for name in step.method._inputs(names)}
@@ -107,22 +83,7 @@ def arrange(
         waiting.remove(step)
         steps.append(step)
         made.update(step.columns)
-    return steps, [*notes.values(), *_notes_on_late(late, steps, names)]
-
-
-def _notes_on_late(late: Names, steps: list[Step], names: Names) -> list[Note]:
-    """For those that a column of "guarded" from further right has overtaken."""
-    message = (
-        'As a number of many values it is made later, so that "guarded" copies fewer records. Set '
-        "`visit_sequence` to change that."
-    )
-    notes, furthest = [], -1
-    for name in (step.columns[0] for step in steps if isinstance(step.method, Guarded)):
-        if name not in late:
-            furthest = max(furthest, names.index(name))
-        elif names.index(name) < furthest:
-            notes.append(Note(name, "reordered", message))
-    return notes
+    return steps, list(notes.values())
 
 
 def _blocks(chosen: Mapping[Name, Technique], settings: Settings) -> list[Step]:
