@@ -1,6 +1,5 @@
 """`synthstat evaluate`."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,17 +72,21 @@ def evaluate(
 
 
 def _candidates(files: dict[Path, "Contents"], kept: list[str] | None) -> dict[str, Any]:
+    from synthstat.io.sidecar import SUFFIX
+    from synthstat.io.sidecar_reader import family_of
     from synthstat.synthesis.files import restored
 
     families: dict[str, list[Path]] = {}
     for path, contents in files.items():
-        shared = path if contents.facts else path.with_name(re.sub(r"_\d+\.", ".", path.name))
-        families.setdefault(str(shared), []).append(path)
+        is_whole = path.suffix == SUFFIX or (contents.facts and "files" not in contents.facts)
+        families.setdefault(str(path if is_whole else family_of(path)), []).append(path)
     candidates = {}
     for family, paths in families.items():
-        made = restored(files[paths[0]])
-        if len(paths) > 1 or not isinstance(made, ss.Synthesis):
-            made = ss.Synthesis.from_frames([f for path in paths for f in files[path].frames])
+        first, *others = (files[path] for path in paths)
+        frames = [frame for path in paths for frame in files[path].frames]
+        made = restored(replace(first, frames=frames))
+        if not isinstance(made, ss.Synthesis) or any(o.facts != first.facts for o in others):
+            made = ss.Synthesis.from_frames(frames)
         if kept:
             made = replace(made, kept=ss.Synthesis.from_frames(made[0], kept=kept).kept)
         candidates[family if len(paths) > 1 else str(paths[0])] = made

@@ -16,6 +16,7 @@ from synthstat.io.labels import Labelling, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.matching import matched, respellings
 from synthstat.io.options import Options
+from synthstat.io.sidecar_reader import read_one_set, read_sets
 from synthstat.io.source import Contents, unreadable
 from synthstat.io.tables import read_tables, type_name
 
@@ -31,7 +32,7 @@ def as_path(path: FilePath) -> Path:
 def load(path: FilePath, options: Options) -> Contents:
     file = as_path(path)
     if file.suffix.lower() == sidecar.SUFFIX:
-        return sidecar.read_sets(file, options)
+        return read_sets(file, options)
     if not os.path.lexists(file) and sidecar.is_sidecar(beside := sidecar.sidecar_of(file)):
         raise unreadable(file, f"there is no such file. To get all of its sets, read {beside}.")
     return read_tables(file, options)
@@ -56,7 +57,9 @@ def read_together(
     first, notes = read_with_notes(original, **reading)
     options, found = _like(first, Options.of(**reading)), []
     for path in others:
-        contents = load(path, options)
+        file = as_path(path)
+        is_data = file.is_file() and file.suffix.lower() != sidecar.SUFFIX
+        contents = read_one_set(file, options) if is_data else load(file, options)
         own = [replace(note, message=f"In {path}: {note.message}") for note in contents.notes]
         names = respellings(contents.frames[0].columns, first.columns)
         frames = [_conformed(first, frame, str(path), own) for frame in contents.frames]
@@ -124,7 +127,10 @@ def _with_levels(column: pd.Series, like: pd.CategoricalDtype, labelling: Labell
 
 def _renamed(facts: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
     """The facts that name columns follow the columns."""
-    renamed = {"kept": [names.get(name, name) for name in facts.get("kept", ())]}
+    renamed = {
+        fact: [names.get(name, name) for name in facts.get(fact) or ()]
+        for fact in ("kept", "protected")
+    }
     by_column = {
         fact: {names.get(name, name): value for name, value in (facts.get(fact) or {}).items()}
         for fact in ("cont_na", "methods")

@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from synthstat.core.errors import FileError, listing, require_whole
-from synthstat.core.notes import warn_once
+from synthstat.core.notes import Note, warn_once
 from synthstat.core.table import as_frames
 from synthstat.core.types import FrozenMap
 from synthstat.io import Contents, FilePath, load, write_sets
 from synthstat.io.options import Options
 from synthstat.plan.privacy import Privacy
+from synthstat.synthesis.release import PROTECTED, protected_columns
 from synthstat.synthesis.result import Synthesis
 
 # The attributes of a `Synthesis` that its sidecar holds, each with what rebuilds it from JSON. One
@@ -140,7 +141,14 @@ def restored(contents: Contents) -> pd.DataFrame | Synthesis:
     checked = Synthesis.from_frames(
         contents.frames, kept=facts.get("kept", ()), cont_na=facts.get("cont_na")
     )
-    return replace(checked, notes=tuple(contents.notes), **facts)
+    protected = contents.facts.get("protected")
+    message = "It was changed after the synthesis, to protect people."
+    changed = [
+        Note(name, PROTECTED, message)
+        for name in contents.frames[0]
+        if isinstance(protected, list) and name in protected
+    ]
+    return replace(checked, notes=(*contents.notes, *changed), **facts)
 
 
 def facts_of(synthesis: Synthesis) -> dict[str, Any]:
@@ -157,4 +165,6 @@ def facts_of(synthesis: Synthesis) -> dict[str, Any]:
         )
     if privacy:
         facts["privacy"] = asdict(privacy)
+    if protected := protected_columns(synthesis):
+        facts["protected"] = list(map(str, protected))
     return facts | {"kept": list(map(str, synthesis.kept))}

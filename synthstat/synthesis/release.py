@@ -26,6 +26,11 @@ ABSENCE_TELLS = "absence_tells"  # and of the one that says that rows were taken
 _BACKENDS = ("native", "r")
 
 
+def protected_columns(synthesis: Synthesis) -> Names:
+    changed = (note.column for note in synthesis.notes if note.kind == PROTECTED)
+    return tuple(name for name in dict.fromkeys(changed) if name is not None)
+
+
 @dataclass(frozen=True, repr=False)
 class Release:
     frames: Sequence[pd.DataFrame]
@@ -57,7 +62,6 @@ class Release:
             declared = {} if synthetic.methods else declared_missing(frames[0])
             codes = {**declared, **synthetic.cont_na}
         computed = (name for name, method in synthetic.methods.items() if method == Reweigh().name)
-        changed = (note.column for note in synthetic.notes if note.kind == PROTECTED)
         is_full = bool(synthetic.methods) and not synthetic.kept
         fresh = tuple(name for name, method in synthetic.methods.items() if method == Fresh().name)
         return cls(
@@ -73,7 +77,7 @@ class Release:
             are_weights_needed=synthetic.weights is not None,
             balanced=synthetic.balanced,
             privacy=synthetic.privacy,
-            protected=tuple(name for name in dict.fromkeys(changed) if name is not None),
+            protected=protected_columns(synthetic),
             is_thinned=any(note.kind == ABSENCE_TELLS for note in synthetic.notes),
         )
 

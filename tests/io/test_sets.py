@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import synthstat as ss
-from synthstat import risk, rules, utility
+from synthstat import risk, rules, sdc, utility
 from synthstat.io import read_together
 from synthstat.synthesis.files import restored
 
@@ -55,6 +56,20 @@ def test_the_sidecar_says_what_the_data_are_and_has_no_seed(sidecar, tmp_path):
     assert len(text) < 3000
     with pytest.raises(ss.SynthstatError, match=r"read .*out\.csv\.json"):
         ss.read(tmp_path / "out.csv")
+
+
+def test_a_stored_sidecar_opens_whole():
+    stored = ss.read(Path(__file__).parents[1] / "fixtures" / "sidecar_1" / "sets.csv.json")
+    assert (stored.m, stored.k, stored.n, stored.proper, stored.weights) == (2, 4, 60, True, "w")
+    assert stored.cont_na == {"pay": (-8,)} and stored.methods["region"] == "sample"
+    assert stored[1]["grade"].max() == "high" and stored[1]["w"].tolist() == [37.2, 35.4, 24, 21.4]
+    assert not stored.notes
+
+
+def test_analysts_of_the_files_hear_of_a_protection(syn, tmp_path, kinds_of_notes):
+    ss.write(sdc.top_code(syn, "age", at=70), tmp_path / "out.csv")
+    assert kinds_of_notes(stored := ss.read(tmp_path / "out.csv.json")) == {("age", "protected")}
+    assert "age" in {note.column for note in ss.fit(FORMULA, stored).notes}
 
 
 def test_later_minor_versions_open_and_later_major_ones_do_not(sidecar):

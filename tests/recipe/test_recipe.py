@@ -127,3 +127,18 @@ def test_evaluate_tells_sets_from_candidates(run, survey):
     expected = ss.risk.exact_matches(survey[::2], pd.concat(syn)).to_frame()["UEM"].item()
     assert figures["copies"].tolist() == [expected, 100, expected]
     assert (figures["violations"] == 0).all() and figures["membership"].notna().all()
+
+
+@pytest.mark.parametrize(("m", "files"), [(1, "out.csv"), (2, "out_1.csv out_2.csv")])
+def test_evaluate_learns_the_weights_from_the_sidecar_beside_the_files(run, survey, m, files):
+    real = survey[["vote", "party", "age", "weight"]]
+    real.to_csv("real.csv", index=False)
+    syn = ss.synthesize(real, weights="weight", m=m, seed=1)
+    first, *_ = ss.write(syn, "out.csv")
+    line = f"evaluate real.csv {files} --measures copies -o r.html"
+    run(line)
+    people = [frame.drop(columns="weight") for frame in (real, pd.concat(syn))]
+    expected = ss.risk.exact_matches(*people).to_frame()["UEM"].item()
+    assert ss.Report.load("r.json").to_frame()["copies"].item() == expected > 10
+    real.to_csv(first, index=False)
+    assert "out.csv.json is not used" in run(line).stderr
