@@ -136,15 +136,16 @@ class Formula:
             return terms
         is_offset = [token.text for token in self._tokens[:2]] == ["offset", "("]
         factor = self._factor()
-        self.offsets += [factor] * is_offset
-        return [] if is_offset else [(factor,)]
+        if is_offset:
+            self.offsets.append(factor)
+            return []
+        return [(factor,)]
 
     def _factor(self) -> Factor:
         name = self._tokens[0].node
         if not isinstance(name, Reference):
-            self._fail(
-                "expected a column" + "; only 0 and 1 may stand alone" * isinstance(name, Literal)
-            )
+            hint = "; only 0 and 1 may stand alone" if isinstance(name, Literal) else ""
+            self._fail(f"expected a column{hint}")
         del self._tokens[0]
         if not self._accept("("):
             return _column(name.column)

@@ -93,7 +93,9 @@ def _run(
         refuse(repr(model.formula.text), "a table lacks a level, so its terms would not line up")
     has_constant = model.labels[0] == "Intercept"
     terms = [str(int(has_constant)), *(f"x{i}" for i in range(has_constant, len(model.labels)))]
-    formula = Code(f"y ~ {' + '.join(terms + ['offset(o)'] * bool(model.formula.offsets))}")
+    if model.formula.offsets:
+        terms.append("offset(o)")
+    formula = Code(f"y ~ {' + '.join(terms)}")
     family = {"family": model.family} if _FITTERS[model.family] == "glm" else {}
     fitting = call(f"{_FITTERS[model.family]}.synds", formula, **family, data=Code("release"))
     return run_on_synds(
@@ -104,7 +106,8 @@ def _run(
         n=n,
         k=round(release.k),
         proper=release.proper,
-        kept=["y"] * _is_partial(model, release),  # synthpop looks only at the first column
+        # synthpop looks only at the first column
+        kept=["y"] if _is_partial(model, release) else [],
     )
 
 

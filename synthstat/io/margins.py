@@ -39,7 +39,7 @@ def find_header(rows: Rows) -> int:
         n for n in numbers if _count(filled[n]) > len(used) / 2 or _follows_row_names(filled[n])
     )
     header = next(full, numbers[0])
-    following = numbers[numbers.index(header) :][: _LONGEST_PREAMBLE * (len(used) > 1)]
+    following = numbers[numbers.index(header) :][:_LONGEST_PREAMBLE] if len(used) > 1 else []
     for place, number in enumerate(following[1:], 1):
         row, above = filled[number], [filled[n] for n in following[:place]]
         if _names_values(number, filled) and not _repeats(row):

@@ -108,9 +108,8 @@ def _on_utility(sections: Json) -> Iterator[str]:
         yield f"{tables['above_10']} two-way table(s) are distorted, worst {first!r} by {second!r}."
     if (found := sections["propensity"]) and (found["S_pMSE"] or 0) > _POOR_PROPENSITY:
         telling = listing(row["column"] for row in found["telling"][:3])
-        yield (
-            "A model tells synthetic rows from real ones" + f", by {telling}" * bool(telling) + "."
-        )
+        clue = f", by {telling}" if telling else ""
+        yield f"A model tells synthetic rows from real ones{clue}."
     for model in sections["models"] or ():
         if (model["mean_overlap"] or 0) < _POOR_OVERLAP:
             yield f"The model {model['formula']} comes out differently."

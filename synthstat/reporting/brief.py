@@ -57,11 +57,9 @@ class Brief:
 
     def __post_init__(self) -> None:
         groups = [name for names in self.by or () for name in names]
-        named = {"keys": self.keys, "targets": self.targets, "by": groups}
-        for option, names in {
-            **named,
-            "weights": [self.weights] * (self.weights is not None),
-        }.items():
+        weights = [] if self.weights is None else [self.weights]
+        named = {"keys": self.keys, "targets": self.targets, "by": groups, "weights": weights}
+        for option, names in named.items():
             require_columns(names, self.original.columns, f"`{option}`")
         if both := [name for name in self.targets if name in self.keys]:
             raise PlanError(f"{listing(both)} are in both `keys` and `targets`. Choose one.")

@@ -62,7 +62,7 @@ def risk_utility_maps(candidates: Sequence[Json]) -> list[Map]:
             letter(i): (f["k_marginal"]["value"], f[risk]["value"]) for i, f in enumerate(figures)
         }
         if known := {name: pair for name, pair in pairs.items() if None not in pair}:
-            unit = "%" * any(f[risk]["shown"].endswith("%") for f in figures)
+            unit = "%" if any(f[risk]["shown"].endswith("%") for f in figures) else ""
             maps.append(_map(figures[0][risk]["label"], known, unit, step))
     return maps
 

@@ -110,7 +110,9 @@ def membership(findings: Findings) -> Json:
     if min(len(c.brief.holdout), len(c.original)) < c.brief.min_count:
         raise DataError(f"The holdout and the original each need {c.brief.min_count} rows.")
     options = {**c.options, "seed": c.brief.seed}
-    releases = [*c.comparison.frames[1:], *[c.joined] * (len(c.release.frames) > 1)]
+    releases = list(c.comparison.frames[1:])
+    if len(releases) > 1:
+        releases.append(c.joined)
     result = risk.membership(c.original, releases, holdout=c.brief.holdout, **options)
     names = ["auc", "auc_low", "auc_high", "f1", "f1_naive", "dcr_members", "dcr_holdout"]
     return _riskiest(findings.keep(result, but="sets_apart").to_frame()[names], "auc")

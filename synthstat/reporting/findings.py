@@ -54,7 +54,7 @@ class Findings:
             self.not_run.append(
                 {
                     "measure": self._measure,
-                    "what": MEASURES[self._measure] + f" for {part}" * (part is not None),
+                    "what": MEASURES[self._measure] + (f" for {part}" if part is not None else ""),
                     "reason": str(error)
                     if is_misuse
                     else self._redacted(str(error), self._measure),

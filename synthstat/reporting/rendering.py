@@ -24,14 +24,17 @@ def as_html(document: Json) -> str:
 def as_text(document: Json) -> str:
     lines = [f"{document['title']} (confidential)"]
     for candidate in document["candidates"]:
-        lines += [""] + [f"{candidate['name']}:"] * (len(document["candidates"]) > 1)
+        lines.append("")
+        if len(document["candidates"]) > 1:
+            lines.append(f"{candidate['name']}:")
         lines.append(how_made(candidate["made"]))
         width = max(len(figure["label"]) for figure in candidate["figures"])
         lines += [
             f"  {f['label']:<{width}} {f['shown']:>7}  {f['yardstick']}"
             for f in candidate["figures"]
         ]
-        lines += ["Needs attention:"] * bool(candidate["attention"])
+        if candidate["attention"]:
+            lines.append("Needs attention:")
         lines += [f"- {text}" for text in candidate["attention"]]
     return "\n".join(lines)
 
@@ -42,14 +45,15 @@ def how_made(made: Json) -> str:
     methods = ", ".join(f"{name} ({count})" for name, count in counts.most_common())
     how = f"made by {methods}" if methods else "made by a method that is not on record"
     sentences = [f"{sets} of {made['rows']:,} rows and {made['columns']} columns, {how}."]
-    sentences += ["The synthesis is proper."] * made["proper"]
+    if made["proper"]:
+        sentences.append("The synthesis is proper.")
     if before := made["protected_before"]:
         sentences.append(f"{' '.join(before)} “The original” means the table after that.")
     if after := made["protected_after"]:
         sentences.append(f"Protections were then applied to {listing(after, most=4)}.")
     if made["weighting"]:
         margins = ", ".join(" by ".join(margin) for margin in made["calibrated"])
-        calibration = f", and calibrated to {margins}" * bool(margins)
+        calibration = f", and calibrated to {margins}" if margins else ""
         fate = _WEIGHTING[made["weighting"]]
         sentences.append(f"The weights {made['weights']} {fate}{calibration}.")
     if privacy := made["privacy"]:

@@ -147,7 +147,8 @@ def figures(
         found = sections[figure.section]
         gaps = [gap for gap in not_run if gap["measure"] == figure.section]
         value, yardstick = _reading(figure, found, gaps)
-        yardstick += "; in the riskiest set" * (value is not None and sets > 1 and name in _BY_SET)
+        if value is not None and sets > 1 and name in _BY_SET:
+            yardstick += "; in the riskiest set"
         judged = None if value is None or gaps else _worst_case(name, found, value)
         yield {
             "name": name,
@@ -167,7 +168,7 @@ def _reading(figure: Figure, found: Json | list[Json] | None, gaps: list[Json]) 
     value, yardstick = figure.read(found if isinstance(found, dict) else {"each": found})
     if value is None or math.isnan(value):
         return None, "undefined; see the notes"
-    return value, yardstick + "; some parts were not run" * bool(gaps)
+    return value, yardstick + ("; some parts were not run" if gaps else "")
 
 
 def _worst_case(name: str, found: Any, value: float) -> float:
@@ -182,6 +183,10 @@ def _judged(name: str, value: float | None, limit: float | None) -> Json | None:
     figure = FIGURES[name]
     is_met = value is not None and (value >= limit if figure.higher_is_better else value <= limit)
     text = f"{'at least' if figure.higher_is_better else 'at most'} {limit:g}"
-    text += "%" * figure.format.endswith("%") + " for every target" * (name in _BY_TARGET)
-    text += " throughout its 95% interval" * (name == "membership")
+    if figure.format.endswith("%"):
+        text += "%"
+    if name in _BY_TARGET:
+        text += " for every target"
+    if name == "membership":
+        text += " throughout its 95% interval"
     return {"limit": limit, "text": text, "met": bool(is_met)}

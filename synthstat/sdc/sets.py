@@ -190,11 +190,11 @@ def _verdict(rule: Rule, before: Sequence[pd.DataFrame], after: Sequence[pd.Data
     try:
         if isinstance(rule, Combinations):
             count = audit(after, rule, original=pd.concat(before)).violations[0]
-            return f"may be broken: {count} rows have a new combination" * (count > 0)
+            return f"may be broken: {count} rows have a new combination" if count > 0 else ""
         count = audit(after, rule).violations[0]
     except (ExpressionError, PlanError):
         return "can no longer be checked"
-    return f"is now broken in {count} rows" * (count > 0)
+    return f"is now broken in {count} rows" if count > 0 else ""
 
 
 def setting_for(name: Name, setting: Any, option: str) -> Any:

@@ -42,7 +42,7 @@ class Tabulation:
             codes, labels = exact(column)
         if self.margins and TOTAL in map(as_text, labels):
             raise DataError(f"{name!r} has a level named as the margins are. Rename it.")
-        extra = [None] * bool((codes < 0).any()) + [TOTAL] * self.margins
+        extra = ([None] if (codes < 0).any() else []) + ([TOTAL] if self.margins else [])
         return Coding(np.where(codes < 0, len(labels), codes), [*labels, *extra])
 
     def memberships(self) -> Iterator[Array]:

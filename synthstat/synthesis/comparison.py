@@ -84,7 +84,7 @@ class Comparison:
     def weight_columns(self) -> list[Name]:
         """They are not data. Synthetic weights are invented, and would hide every copied record."""
         made = self.release.weights
-        names = [self.weights_name, *[made] * (made not in self.release.kept)]
+        names = [self.weights_name, None if made in self.release.kept else made]
         return [name for name in names if name is not None]
 
     def note(self, column: Name, kind: str, message: str) -> None:
@@ -219,7 +219,7 @@ def feature_matrices(
         column[used] = np.arange(len(used))
         is_number = [not variable.kind.has_levels and place == 0 for place in used]
         names = [
-            str(variable.name) + f": {labels[p]}" * (not n)
+            str(variable.name) if n else f"{variable.name}: {labels[p]}"
             for p, n in zip(used, is_number, strict=True)
         ]
         if np.count_nonzero(counts) > len(used):

@@ -131,10 +131,13 @@ class Synthesis(Sequence[pd.DataFrame]):
         lengths = sorted(map(len, self._frames))
         rows = " to ".join(f"{length:,}" for length in sorted({lengths[0], lengths[-1]}))
         facts = [f"{sets} of {rows} rows and {self._frames[0].shape[1]} columns"]
-        facts += [f"{len(self.kept)} of them copied"] * bool(self.kept)
-        facts += [f"seed {self.seed}"] * (self.seed is not None)
-        promise = [f"Differentially private: {self.privacy}. No seed fixes the noise."]
-        lines = [*promise * bool(self.privacy), *as_lines(self.notes)]
+        if self.kept:
+            facts.append(f"{len(self.kept)} of them copied")
+        if self.seed is not None:
+            facts.append(f"seed {self.seed}")
+        lines = as_lines(self.notes)
+        if self.privacy:
+            lines = [f"Differentially private: {self.privacy}. No seed fixes the noise.", *lines]
         return "\n- ".join([f"Synthesis: {', '.join(facts)}", *lines])
 
     def _repr_html_(self) -> str:

@@ -51,7 +51,7 @@ class Univariate(Measure):
         picture, grid = plots.figure(4.8 * across, 0.4 + 3.4 * down, down, across, squeeze=False)
         for axes, (name, shares) in zip(grid.flat, panels, strict=False):
             common = np.sort(np.argsort(-shares.max(axis=1).to_numpy())[:_MOST_BARS])
-            part = f" ({len(common)} of {len(shares)} classes)" * (len(common) < len(shares))
+            part = f" ({len(common)} of {len(shares)} classes)" if len(common) < len(shares) else ""
             plots.paired_bars(
                 axes, shares.droplevel("column").iloc[common], f"Percent of rows{part}"
             )

@@ -156,7 +156,9 @@ def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, l
     members: dict[str, list[Array]] = {}
     for cell, row in zip(found, examples, strict=True):
         label = ", ".join(column.labels[column.codes[0][row]] for column in grouping)
-        members[label + "'" * (label in members)] = [np.flatnonzero(part == cell) for part in cells]
+        if label in members:
+            label += "'"
+        members[label] = [np.flatnonzero(part == cell) for part in cells]
     return members
 
 

@@ -39,7 +39,7 @@ class KMarginal(Measure):
     subsamples: pd.Series
 
     def _headline(self) -> str:
-        within = f", each also by {self.by!r}" * (self.by is not None)
+        within = f", each also by {self.by!r}" if self.by is not None else ""
         return f"k-marginal score over {self.marginals} marginals of {self.ways} column(s){within}"
 
     def _reading(self) -> list[str]:

@@ -41,15 +41,16 @@ class Overlap(Measure):
         return f"Overlap of {self.level:.0%} intervals for {self.formula}"
 
     def _reading(self) -> list[str]:
-        test = (
-            f"Lack of fit {self.lack_of_fit:.3g}, p = {self.lack_of_fit_p:.3g}: a small p means "
-            "that the synthesis distorts this model."
-        )
-        return [
+        lines = [
             f"Mean overlap {self.mean_overlap:.3f} (1 is identical, below 0 is disjoint); mean "
-            f"absolute standardised difference {self.mean_abs_std_diff:.3f}.",
-            *[test] * bool(np.isfinite(self.lack_of_fit)),
+            f"absolute standardised difference {self.mean_abs_std_diff:.3f}."
         ]
+        if np.isfinite(self.lack_of_fit):
+            lines.append(
+                f"Lack of fit {self.lack_of_fit:.3g}, p = {self.lack_of_fit_p:.3g}: a small p "
+                "means that the synthesis distorts this model."
+            )
+        return lines
 
     def plot(self) -> "Figure":
         """The intervals side by side, in the original's standard errors, without intercepts."""

@@ -51,7 +51,7 @@ class Propensity(Measure):
     histogram: pd.DataFrame | None
 
     def _headline(self) -> str:
-        order = f" of order {self.maxorder}" * (self.maxorder is not None)
+        order = f" of order {self.maxorder}" if self.maxorder is not None else ""
         return f"Propensity utility by {self.model}{order} ({self.null} null)"
 
     def _reading(self) -> list[str]:

@@ -56,7 +56,7 @@ class Table(Measure):
         shown = self.cells.iloc[np.sort(np.argsort(-gap)[:_MOST_BARS])]
         picture, axes = plots.figure(7.5, 1.5 + 0.42 * len(shown))
         plots.paired_bars(axes, shown, "Percent of rows")
-        part = f": the {len(shown)} cells that differ most" * (len(shown) < len(gap))
+        part = f": the {len(shown)} cells that differ most" if len(shown) < len(gap) else ""
         picture.suptitle(plots.wrapped([self.columns], 60)[0] + part)
         axes.legend()
         return picture
@@ -93,7 +93,9 @@ class Tables(Measure):
         from synthstat.core import plots
 
         ratios, free = self._frame["S_pMSE"], self.ways - (self.involving is not None)
-        title = f"{self.ways}-way tables" + f" with {self.involving}" * (self.involving is not None)
+        title = f"{self.ways}-way tables"
+        if self.involving is not None:
+            title += f" with {self.involving}"
         label = "S_pMSE (1 is ideal, above 10 is a problem)"
         if free == 2:
             pairs = ratios if self.ways == 2 else ratios.droplevel(0)

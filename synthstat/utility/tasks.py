@@ -43,10 +43,10 @@ class Prediction(Measure):
         return f"Predicting {self.target!r}, scored by {self.metric}"
 
     def _reading(self) -> list[str]:
-        agreement = f" Ranking agreement: {self.ranking_agreement:.2f}." * (len(self._frame) > 1)
-        return [
-            f"TSTR (train on synthetic, test on real) should be near TRTR; M mixes both.{agreement}"
-        ]
+        text = "TSTR (train on synthetic, test on real) should be near TRTR; M mixes both."
+        if len(self._frame) > 1:
+            text += f" Ranking agreement: {self.ranking_agreement:.2f}."
+        return [text]
 
     def plot(self) -> "Figure":
         from synthstat.core import plots
