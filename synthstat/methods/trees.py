@@ -90,8 +90,8 @@ class Guarded(_TreeMethod):
     It keeps tables better than `Cart` and copies fewer records. But margins are nearly exact, so
     it does not protect a person from an intruder who knows all the other records.
 
-    By default `minbucket` is 5 times the cube root of the rows for a category, and 30 times for a
-    number, but at most a twentieth of the rows and at least 40.
+    By default `minbucket` is 5 times the cube root of the rows for a category, and 15 times for a
+    number, but at most a twentieth of the rows and at least 40. Numbers are drawn late.
     """
 
     minbucket: int | None = None
@@ -111,7 +111,7 @@ class Guarded(_TreeMethod):
 
     def _leaf_size(self, x: Predictors, y: Target) -> int:
         """An exact number does most to make a copy, and its slopes make up for larger leaves."""
-        size = (5 if y.n_classes else 30) * math.cbrt(len(x))
+        size = (5 if y.n_classes else 15) * math.cbrt(len(x))
         return round(max(min(size, len(x) / 20), 40))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.types import Name, Names
-from synthstat.methods import Survctree
+from synthstat.methods import Guarded, Survctree
 from synthstat.methods.contract import BlockMethod, Technique
 from synthstat.plan.choice import Fresh, Keep
 from synthstat.plan.settings import Settings
@@ -36,14 +36,14 @@ def needs_of(step: Step, settings: Settings, names: Names) -> dict[Name, str]:
 
 
 def arrange(
-    chosen: Mapping[Name, Technique], settings: Settings, keep_first: bool
+    chosen: Mapping[Name, Technique], settings: Settings, late: Names, keep_first: bool
 ) -> tuple[list[Step], list[Note]]:
-    """Kept columns, strata, blocks, `visit_sequence`, the rest as in the table, then the weight.
+    """Kept columns, strata, blocks, `visit_sequence`, the rest, the `late` ones, then the weight.
 
     A column that `visit_sequence` leaves free waits for the columns that it needs.
     """
     names = tuple(chosen)
-    order = dict.fromkeys([*settings.visit_sequence, *names])
+    order = dict.fromkeys([*settings.visit_sequence, *(n for n in names if n not in late), *late])
     waiting = _blocks({name: chosen[name] for name in order}, settings)
     blocks = [step for step in waiting if isinstance(step.method, BlockMethod)]
     inputs = {name for step in blocks for name in step.method._inputs(names)}
@@ -83,7 +83,22 @@ def arrange(
         waiting.remove(step)
         steps.append(step)
         made.update(step.columns)
-    return steps, list(notes.values())
+    return steps, [*notes.values(), *_notes_on_late(late, steps, names)]
+
+
+def _notes_on_late(late: Names, steps: list[Step], names: Names) -> list[Note]:
+    """For those that a column of "guarded" from further right has overtaken."""
+    message = (
+        '"guarded" makes it later, as a number of many values or a column that one limits, so that '
+        "fewer records are copied. Set `visit_sequence` to change that."
+    )
+    notes, furthest = [], -1
+    for name in (step.columns[0] for step in steps if isinstance(step.method, Guarded)):
+        if name not in late:
+            furthest = max(furthest, names.index(name))
+        elif names.index(name) < furthest:
+            notes.append(Note(name, "reordered", message))
+    return notes
 
 
 def _blocks(chosen: Mapping[Name, Technique], settings: Settings) -> list[Step]:

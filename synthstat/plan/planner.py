@@ -18,6 +18,7 @@ from synthstat.plan.choice import Fresh, Keep, Parametric, check_suits
 from synthstat.plan.consistency import check_satisfiable, notes_on_rules
 from synthstat.plan.functions import keep_functions
 from synthstat.plan.identifiers import doubts, looks_like_identifier
+from synthstat.plan.lateness import late_columns
 from synthstat.plan.order import arrange, needs_of
 from synthstat.plan.settings import Settings
 from synthstat.plan.smoothing import asked_smoothing, guard_rare_values
@@ -68,7 +69,8 @@ class _Planner:
         kinds = {name: codec.kind for name, codec in self._codecs.items()}
         self._notes += Sharing(chosen, kinds, settings).notes
         self._widen(data, chosen)
-        steps, moves = arrange(chosen, settings, keep_first=native)
+        late = late_columns(chosen, self._codecs, settings)
+        steps, moves = arrange(chosen, settings, late, keep_first=native)
         self._check_roles(steps)
         codecs = {n: codec for n, codec in self._codecs.items() if chosen[n] not in _UNMODELLED}
         copy = TrainingCopy(codecs, steps, settings.rules, len(data))

@@ -146,10 +146,49 @@ def test_balanced_cart_says_that_it_releases_the_extremes(people, kinds_of_notes
     assert ("pay", "rare_values_released") in kinds_of_notes(bare) - kinds_of_notes(smooth)
 
 
-def test_an_age_limit_on_later_columns_stays_sharp(people):
-    data = people.assign(works=people["works"] & (people["age"] >= 30))
-    made = ss.synthesize(data, "guarded", seed=1)[0]
-    assert not made["works"][made["age"] < 30].any()
+def test_numbers_of_many_values_come_last_and_a_note_says_so(people, kinds_of_notes):
+    data = people.assign(children=np.arange(N) % 4)[["children", *people]]
+    synthesis = ss.synthesize(data, "guarded", seed=1)
+    assert synthesis.plan.visit_sequence == ("children", "region", "sex", "works", "age", "pay")
+    assert kinds_of_notes(synthesis) == {("age", "reordered")}
+    assert list(synthesis[0]) == list(data)
+
+
+@pytest.mark.parametrize("columns", [["age", "works"], ["works", "age"]])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_column_that_a_number_limits_follows_it(people, columns, sign):
+    data = people.assign(works=people["works"] & (people["age"] >= 30), age=sign * people["age"])
+    synthesis = ss.synthesize(data[["region", *columns, "sex"]], "guarded", seed=1)
+    assert synthesis.plan.visit_sequence == ("region", "sex", "age", "works")
+    assert not synthesis[0]["works"][synthesis[0]["age"].abs() < 30].any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"visit_sequence": ["region"]},
+        {"predictors": {"works": ["sex"]}},
+        {"method": {...: "guarded", "works": "sample"}},
+        {"rules": [rules.Fixed("works", False, when="age < 16")]},
+    ],
+)
+def test_the_order_stays_where_the_user_has_shaped_the_model(people, options):
+    synthesis = ss.synthesize(people, **{"method": "guarded", **options}, seed=1)
+    assert synthesis.plan.visit_sequence == tuple(people)
+
+
+def test_kept_passive_and_nested_columns_follow_the_new_order(people, rng):
+    town = people["region"].astype(str) + rng.choice(list("abc"), N)
+    data = people.assign(months=12 * people["age"], town=town)
+    method = {
+        "sex": "keep",
+        "months": methods.Passive("12 * age"),
+        "town": methods.Nested("region"),
+    }
+    made = ss.synthesize(data, {...: "guarded", **method}, seed=1)[0]
+    assert made["sex"].equals(data["sex"])
+    assert (made["months"] == 12 * made["age"]).all()
+    assert (made["town"].str[0] == made["region"].astype(str)).all()
 
 
 @pytest.mark.parametrize(("rows", "is_kept"), [(8000, True), (400, False)])

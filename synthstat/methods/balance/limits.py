@@ -6,7 +6,7 @@ from synthstat.core.binning import quantile_groups
 from synthstat.core.types import Array
 
 NOTHING = 1e-12
-_NUMBER_GROUPS = 16
+NUMBER_GROUPS = 16
 MOST_GROUPS = 64
 
 
@@ -16,7 +16,7 @@ def grouping_of(
     """The group of each code. Numbers are cut at quantiles, and groups of few rows are pooled."""
     group = np.arange(n_codes)
     if first_number is not None and len(numbers := np.sort(codes[codes >= first_number])):
-        classes = quantile_groups(numbers, int(np.clip(len(numbers) // least, 1, _NUMBER_GROUPS)))
+        classes = quantile_groups(numbers, int(np.clip(len(numbers) // least, 1, NUMBER_GROUPS)))
         above = np.searchsorted(numbers, group[first_number:]).clip(max=len(numbers) - 1)
         group[first_number:] = first_number + classes[above]
     sizes = np.bincount(group[codes], minlength=group.max() + 1)
