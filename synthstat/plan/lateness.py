@@ -1,4 +1,4 @@
-"""Which columns "guarded" draws late, so that fewer records match real ones."""
+"""Which columns "guarded" draws late, so that those that define subgroups come early."""
 
 from collections.abc import Mapping
 

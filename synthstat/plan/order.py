@@ -89,8 +89,8 @@ def arrange(
 def _notes_on_late(late: Names, steps: list[Step], names: Names) -> list[Note]:
     """For those that a column of "guarded" from further right has overtaken."""
     message = (
-        '"guarded" makes it later, as a number of many values or a column that one limits, so that '
-        "fewer records are copied. Set `visit_sequence` to change that."
+        'As a number of many values, or a column that one limits, "guarded" makes it later. That '
+        "keeps subgroups better. Set `visit_sequence` to change it."
     )
     notes, furthest = [], -1
     for name in (step.columns[0] for step in steps if isinstance(step.method, Guarded)):
