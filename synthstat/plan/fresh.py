@@ -39,6 +39,7 @@ def fresh_values(
         return codec.decode(Cells(_unused_numbers(name, codec, places, numbering), missing))
     assert isinstance(codec, Labels)
     real = obstacles_in(codec) if numbering.obstacles is None else numbering.obstacles[name]
+    real = [label for label in real if isinstance(label, str)]  # other parts may hold numbers
     labels = pd.Series(_unused_labels(real, places, numbering.total), dtype=object).mask(missing)
     if isinstance(codec.plain_dtype, pd.CategoricalDtype):
         return labels.astype("category")

@@ -162,6 +162,7 @@ def made_from(real, k=None, **options):
         ([None], [1.5, -8], {"cont_na": {"x": [-8]}}),
         ([None], [1, 2], {"rules": [ss.rules.Fixed("x", 1, when="age > 9")]}),
         ([None], range(100), {"identifiers": ["x"]}),
+        ([None], list(map(Decimal, range(100))), {"identifiers": ["x"]}),
         ([np.nan], ["007", "b"], {}),
         ([np.nan], [2**60 + 1, 3], {}),
         ([np.nan], pd.to_datetime(["2020-03-29 01:30"]).tz_localize("Europe/Warsaw"), {}),
