@@ -35,7 +35,8 @@ def late_columns(
         return ()
     ranks = _Ranks([guarded[name].cells for name in numbers])
     groups = [[name] for name in numbers]
-    first = next(iter(chosen))  # stays, since tables are balanced by it
+    # It stays, since tables are balanced by it.
+    first = next(name for name, method in chosen.items() if isinstance(method, Guarded | Keep))
     for name, codec in guarded.items():
         if name not in (first, *numbers):
             absent = ranks.absent_rows(codec.cells)

@@ -163,6 +163,12 @@ def test_a_column_that_a_number_limits_follows_it(people, columns, sign):
     assert not synthesis[0]["works"][synthesis[0]["age"].abs() < 30].any()
 
 
+def test_the_first_column_stays_first_though_a_number_limits_it(people):
+    data = people.assign(id=np.arange(N), adult=people["age"] >= 18)[["id", "adult", "age", "sex"]]
+    plan = ss.synthesize(data, "guarded", identifiers=["id"], seed=1).plan
+    assert [name for name in plan.visit_sequence if name != "id"] == ["adult", "sex", "age"]
+
+
 @pytest.mark.parametrize(
     "options",
     [
