@@ -100,11 +100,16 @@ def describe_sets(
 
 
 def describe(m: int, k: int, facts: Mapping[str, Any]) -> bytes:
+    statement = _STATEMENT
+    if facts.get("kept"):
+        statement += _ON_KEPT
+    if facts.get("privacy"):
+        statement += _ON_PRIVACY
     described = {
         "format": FORMAT,
         "version": f"{MAJOR}.{MINOR}",
         "synthetic": True,
-        "statement": _STATEMENT + (_ON_KEPT if facts.get("kept") else ""),
+        "statement": statement,
         "m": m,
         "k": k,
         **facts,

@@ -36,7 +36,8 @@ def private(data):
 
 def test_the_guarantee_is_shown_and_stored(private, data, tmp_path):
     ss.write(sdc.top_code(private, "age", at=80), tmp_path / "out.csv")
-    assert json.loads((tmp_path / "out.csv.json").read_text())["privacy"] == STATED
+    described = json.loads((tmp_path / "out.csv.json").read_text())
+    assert described["privacy"] == STATED and "'n' is a noisy estimate" in described["statement"]
     restored = ss.read(tmp_path / "out.csv.json")
     assert "epsilon 0.5 and delta 0 for one row" in repr(restored)
     assert "privacy_noise" in [note.kind for note in ss.fit("age ~ vote", restored).notes]
