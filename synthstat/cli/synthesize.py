@@ -100,10 +100,10 @@ def _in_chunks(
     from synthstat.io.writing import chunked_destinations
     from synthstat.synthesis.private_input import read_for
 
-    data, notes = read_for(ss.Synthesizer(**planning), file, reading)
+    synthesizer = ss.Synthesizer(**planning)
+    data, notes = read_for(synthesizer, file, reading)
     chunked_destinations(output, require_whole(how["m"], "m"))
-    synthesizer = ss.Synthesizer(**planning)._fit_for_chunks(data, how["k"], seed)
-    written = synthesizer.write(output, **how)
+    written = synthesizer._fit_for_chunks(data, how["k"], seed).write(output, **how)
     return replace(written, notes=(*notes, *written.notes))
 
 

@@ -13,19 +13,11 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that may allocate arrays."""
-    return _compile(function)
-
-
 def inner_kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so can skip counting array references."""
-    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
-
-
-def _compile(function: Function, **options: bool) -> Function:
     function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    jit = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+    compiled = jit(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

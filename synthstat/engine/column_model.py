@@ -24,7 +24,8 @@ class ColumnModel:
             x = x.take(np.flatnonzero(states == REGULAR))
         if len(x):
             y, self._code_of_class = target_of(x, name)
-            self._real = np.unique(y.values[: 0 if y.n_classes else None])
+            if not y.n_classes:
+                self._real = np.unique(y.values)
             self._values = _Part(name, method, x, y, proper, rng)
         self.notes = [note for part in (self._states, self._values) if part for note in part.notes]
 

@@ -23,6 +23,13 @@ def remember_input(file: Path) -> None:
     _inputs.add(_identity(file))
 
 
+def numbered(path: Path, end: str, count: int) -> list[Path]:
+    """Where `count` sets go: several get `_1`, `_2` and so on before the `end` of the name."""
+    if count == 1:
+        return [path]
+    return [path.with_name(f"{path.name.removesuffix(end)}_{i + 1}{end}") for i in range(count)]
+
+
 def check_writable(file: Path) -> None:
     """A file that this process has read is protected, unless it also wrote that file."""
     try:

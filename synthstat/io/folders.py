@@ -14,6 +14,7 @@ import pyarrow as pa
 from synthstat.core.errors import FileError, listing
 from synthstat.io.appending import reopened
 from synthstat.io.arrow import frame_of
+from synthstat.io.destination import numbered
 from synthstat.io.formats import format_of
 from synthstat.io.reading import FilePath, as_path
 from synthstat.io.schemas import common_schema, in_schema, reads_alike
@@ -160,10 +161,7 @@ def new_folders(path: FilePath, count: int, source: Path) -> list[Path]:
     end = given.suffix if given.suffix.lower() == ".parquet" else ""
     if not end and _names_a_format(given):
         raise FileError(f"Cannot write {given}: partitions go to a folder of Parquet. Name one.")
-    numbered = [
-        given.with_name(f"{given.name.removesuffix(end)}_{i + 1}{end}") for i in range(count)
-    ]
-    folders = [given] if count == 1 else numbered
+    folders = numbered(given, end, count)
     for folder in folders:
         if folder.resolve().is_relative_to(source):
             raise FileError(f"Cannot write {folder}: it is within the input. Choose another place.")

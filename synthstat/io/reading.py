@@ -1,6 +1,7 @@
 """Read one file, or several to the schema of the first."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -29,13 +30,15 @@ def as_path(path: FilePath) -> Path:
     return Path(path).expanduser()
 
 
-def load(path: FilePath, options: Options) -> Contents:
+def load(
+    path: FilePath, options: Options, read_data: Callable[[Path, Options], Contents] = read_tables
+) -> Contents:
     file = as_path(path)
     if file.suffix.lower() == sidecar.SUFFIX:
         return read_sets(file, options)
     if not os.path.lexists(file) and sidecar.is_sidecar(beside := sidecar.sidecar_of(file)):
         raise unreadable(file, f"there is no such file. To get all of its sets, read {beside}.")
-    return read_tables(file, options)
+    return read_data(file, options)
 
 
 def read_with_notes(path: FilePath, **reading: Any) -> tuple[pd.DataFrame, list[Note]]:
@@ -57,9 +60,7 @@ def read_together(
     first, notes = read_with_notes(original, **reading)
     options, found = _like(first, Options.of(**reading)), []
     for path in others:
-        file = as_path(path)
-        is_data = file.is_file() and file.suffix.lower() != sidecar.SUFFIX
-        contents = read_one_set(file, options) if is_data else load(file, options)
+        contents = load(path, options, read_one_set)
         own = [replace(note, message=f"In {path}: {note.message}") for note in contents.notes]
         names = respellings(contents.frames[0].columns, first.columns)
         frames = [_conformed(first, frame, str(path), own) for frame in contents.frames]

@@ -13,7 +13,7 @@ from synthstat.core.errors import FileError, PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.types import Name
 from synthstat.io.appending import append_parquet, append_text
-from synthstat.io.destination import check_writable, replace_all
+from synthstat.io.destination import check_writable, numbered, replace_all
 from synthstat.io.formats import TEXT, ending, format_of, is_gzipped
 from synthstat.io.layout import Layout
 from synthstat.io.options import check_dialect
@@ -26,8 +26,7 @@ def destinations(path: FilePath, count: int) -> list[Path]:
     """The data files that `count` sets would go to, once it is known that they may."""
     file = as_path(path)
     format_of(file, to_write=True)
-    stem, end = file.name.removesuffix(ending(file)), ending(file)
-    files = [file] if count == 1 else [file.with_name(f"{stem}_{i + 1}{end}") for i in range(count)]
+    files = numbered(file, ending(file), count)
     for target in files:
         check_writable(target)
     return files

@@ -27,6 +27,13 @@ class Levels:
     missing: bool
     ordered: bool | None = None  # if given, even numbers make a categorical
 
+    def series(self) -> pd.Series:
+        """In the dtype that the levels themselves imply."""
+        levels = pd.Series(self.values)
+        if self.ordered is None and levels.dtype.kind in "biufmM":
+            return levels
+        return levels.astype(pd.CategoricalDtype(levels, bool(self.ordered)))
+
 
 @dataclass(frozen=True)
 class Bounds:

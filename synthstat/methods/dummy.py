@@ -82,13 +82,13 @@ def _usual_extent(dtype: Any) -> Extent:
 
 def _uniform(extent: Extent, dtype: Any, size: int, rng: Rng) -> pd.Series:
     if isinstance(extent, Levels):
-        levels = pd.Series(extent.values)
-        if isinstance(dtype, pd.CategoricalDtype):
+        if dtype is None:
+            levels = extent.series()
+        elif isinstance(dtype, pd.CategoricalDtype):
+            levels = pd.Series(extent.values)
             levels = levels.astype(pd.CategoricalDtype(levels.dropna(), dtype.ordered))
-        elif dtype is not None:
+        else:
             levels = pd.Series(extent.values, dtype=dtype)
-        elif extent.ordered is not None or levels.dtype.kind not in "biufmM":
-            levels = levels.astype(pd.CategoricalDtype(levels, bool(extent.ordered)))
         return levels.iloc[dealt(len(levels), size, rng)].reset_index(drop=True)
     ends = pd.Series([extent.low, extent.high])
     has_dtype = dtype is not None and not pd.api.types.is_object_dtype(dtype)

@@ -46,8 +46,9 @@ def late_columns(
 
 
 def _has_many_numbers(codec: Codec) -> bool:
-    present = codec.cells.values[~codec.cells.missing]
-    return not codec.kind.has_levels and len(np.unique(present)) > NUMBER_GROUPS
+    if codec.kind.has_levels:
+        return False
+    return len(np.unique(codec.cells.values[~codec.cells.missing])) > NUMBER_GROUPS
 
 
 class _Ranks:

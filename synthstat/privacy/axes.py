@@ -66,9 +66,7 @@ class Axis(ABC):
 class Listed(Axis):
     def __init__(self, name: Name, extent: Levels) -> None:
         super().__init__(len(extent.values), extent.missing)
-        self._levels = levels = pd.Series(extent.values)
-        if extent.ordered is not None or levels.dtype.kind not in "biufmM":
-            self._levels = levels.astype(pd.CategoricalDtype(levels, bool(extent.ordered)))
+        self._levels = extent.series()
         self._by_meaning = {meaning(level): code for code, level in enumerate(extent.values)}
         is_huge = any(isinstance(m, int) and abs(m) > 2**53 for m in self._by_meaning)
         if is_huge or len(self._by_meaning) < len(extent.values):

@@ -67,7 +67,7 @@ class Comparison:
         if name is None:
             return None
         if not self.release.is_self_weighting:
-            remedy = f" To use them, pass `weights={name!r}`." * can_weigh
+            remedy = f" To use them, pass `weights={name!r}`." if can_weigh else ""
             message = "These survey weights are ignored, so the samples are compared." + remedy
         elif can_weigh and name in self.frames[0]:
             self.note(name, "weights_used", "They are used, as they were by the synthesis.")

@@ -154,17 +154,21 @@ def restored(contents: Contents) -> pd.DataFrame | Synthesis:
 def facts_of(synthesis: Synthesis) -> dict[str, Any]:
     """Files name their columns by text."""
     facts = {name: getattr(synthesis, name) for name in _FACTS}
-    privacy, made = facts.pop("privacy"), synthesis.methods
-    added = [
-        n for frame in synthesis for n in frame if made and n not in made and frame[n].nunique() > 1
-    ]
-    if privacy and added:
-        raise FileError(
-            f"{listing(dict.fromkeys(added))} were added after the private synthesis, whose "
-            "guarantee does not cover them. Drop them, or write the tables: `list(synthesis)`."
-        )
-    if privacy:
+    if privacy := facts.pop("privacy"):
+        _refuse_added_columns(synthesis)
         facts["privacy"] = asdict(privacy)
     if protected := protected_columns(synthesis):
         facts["protected"] = list(map(str, protected))
     return facts | {"kept": list(map(str, synthesis.kept))}
+
+
+def _refuse_added_columns(synthesis: Synthesis) -> None:
+    made = synthesis.methods
+    added = [
+        n for frame in synthesis for n in frame if made and n not in made and frame[n].nunique() > 1
+    ]
+    if added:
+        raise FileError(
+            f"{listing(dict.fromkeys(added))} were added after the private synthesis, whose "
+            "guarantee does not cover them. Drop them, or write the tables: `list(synthesis)`."
+        )

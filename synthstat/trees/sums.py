@@ -13,7 +13,6 @@ from synthstat.core.types import Array
 from synthstat.trees.problem import Limits, Problem
 from synthstat.trees.tally import Response, Tally
 
-_ROWS_PER_SLOT = 1
 _MOST_SLOTS = 1 << 19
 _NEVER = 1 << 62
 
@@ -36,7 +35,7 @@ def allocate_sums(problem: Problem, limits: Limits, n_rows: int) -> Sums:
     usable = usable[(slots[usable].cumsum() <= _MOST_SLOTS) & (slots[usable] <= n_rows)]
     first_slot, least_rows = np.zeros_like(slots), np.full_like(slots, _NEVER)
     first_slot[usable] = slots[usable].cumsum() - slots[usable]
-    least_rows[usable] = np.maximum(_ROWS_PER_SLOT * slots[usable], limits.minsplit)
+    least_rows[usable] = np.maximum(slots[usable], limits.minsplit)
     store = np.zeros((n_rows.bit_length() + 1, slots[usable].sum()))
     return Sums(store, first_slot, least_rows, width)
 
