@@ -15,7 +15,7 @@ from sklearn.metrics import mutual_info_score
 
 import synthstat as ss
 from synthstat import methods
-from synthstat.trials import compare_methods
+from synthstat.method_comparison import compare_methods
 
 ACS_NUMBERS = ["AGEP", "PINCP", "POVPIP", "DENSITY"]
 

@@ -5,7 +5,7 @@ import timeit
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from synthstat.core.nearest import nearest
+from synthstat.kernels.nearest import nearest
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 import pandas as pd
 
 import synthstat as ss
-from synthstat.core.variables import pool
-from synthstat.rbackend.measures import run_on_variables
+from synthstat.backends.synthpop.measures import run_on_variables
+from synthstat.core.data.variables import pool
 
 
 def seconds(task: Callable[[], object], repeats: int) -> float:

@@ -6,10 +6,10 @@ import time
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import codec_for
-from synthstat.rbackend.columns import columns_for_r
-from synthstat.rbackend.objects import data_frame
-from synthstat.rbackend.session import SESSION
+from synthstat.backends.synthpop.columns import columns_for_r
+from synthstat.backends.synthpop.objects import data_frame
+from synthstat.backends.synthpop.session import SESSION
+from synthstat.core.data.codecs import codec_for
 
 ROWS = 1_000_000
 

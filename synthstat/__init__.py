@@ -11,11 +11,11 @@ from synthstat.core.errors import SynthstatError, SynthstatWarning
 if TYPE_CHECKING:
     from synthstat import datasets, methods, privacy, risk, rules, sdc, utility
     from synthstat.inference import fit
+    from synthstat.method_comparison import compare_methods
     from synthstat.plan import Weights
     from synthstat.reporting import Report, report
     from synthstat.synthesis import Synthesis, Synthesizer, synthesize
     from synthstat.synthesis.files import read, write
-    from synthstat.trials import compare_methods
 
 __version__ = "0.1.0"
 __all__ = [
@@ -47,7 +47,7 @@ _HOMES = {
     "Weights": "plan",
     "Report": "reporting",
     "report": "reporting",
-    "compare_methods": "trials",
+    "compare_methods": "method_comparison",
     "fit": "inference",
     "read": "synthesis.files",
     "write": "synthesis.files",

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.table import as_frame, as_frames, shared_codes
 from synthstat.core.errors import RuleError, as_names, as_values, require_columns
 from synthstat.core.expressions import Columns, Expression, equals
 from synthstat.core.expressions.values import from_series
 from synthstat.core.result import Result
-from synthstat.core.table import as_frame, as_frames, shared_codes
 from synthstat.core.types import Array, Name, Names
 
 __all__ = ["Audit", "Combinations", "Fixed", "Pattern", "Require", "Rule", "audit"]

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import synthstat as ss
-from synthstat.rbackend import doctor, installation
+from synthstat.backends.synthpop import doctor, installation
 
 settings.register_profile(
     "seeded",

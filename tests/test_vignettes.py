@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from synthstat.rbackend import installation
+from synthstat.backends.synthpop import installation
 
 ROOT = Path(__file__).parent.parent
 build = SimpleNamespace(**runpy.run_path(str(ROOT / "vignettes" / "build.py")))

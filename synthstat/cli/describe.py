@@ -18,10 +18,10 @@ from synthstat.core.notes import as_lines
 @planning_options
 def describe(file: Path, reading: dict[str, Any], planning: dict[str, Any]) -> None:
     """Show how FILE is read and each column would be treated. No values are shown."""
+    from synthstat.backends.private.reading import read_for
     from synthstat.io import read_with_notes
-    from synthstat.io.guesses import how_read
+    from synthstat.io.how_read import how_read
     from synthstat.plan.codebook import codebook
-    from synthstat.synthesis.private_input import read_for
 
     data, notes = read_with_notes(file, **reading)
     synthesizer = ss.Synthesizer(**planning)

@@ -8,7 +8,7 @@ import synthstat as ss
 @click.command()
 def doctor() -> None:
     """Check R, rpy2 and synthpop, which only the R backend needs. Exits with 1 if it cannot run."""
-    from synthstat.rbackend.doctor import examine
+    from synthstat.backends.synthpop.doctor import examine
 
     findings = examine()
     click.echo(f"{'synthstat':<10} {ss.__version__}; the native backend needs nothing more")

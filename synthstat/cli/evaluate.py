@@ -72,8 +72,8 @@ def evaluate(
 
 
 def _candidates(files: dict[Path, "Contents"], kept: list[str] | None) -> dict[str, Any]:
-    from synthstat.io.sidecar import SUFFIX
-    from synthstat.io.sidecar_reader import family_of
+    from synthstat.io.sidecar.reader import family_of
+    from synthstat.io.sidecar.writer import SUFFIX
     from synthstat.synthesis.files import restored
 
     families: dict[str, list[Path]] = {}

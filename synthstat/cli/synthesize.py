@@ -15,7 +15,7 @@ from synthstat.core.errors import FileError, PlanError, listing, require_whole
 from synthstat.core.notes import warnings_into
 
 if TYPE_CHECKING:
-    from synthstat.synthesis.streaming import Written
+    from synthstat.backends.sinks import Written
 
 Options: TypeAlias = dict[str, Any]
 
@@ -63,15 +63,15 @@ def synthesize(
     print_notes(written.notes)
     click.echo(replace(written, notes=()))
     if not file.is_dir():
-        from synthstat.io.sidecar import sidecar_of
+        from synthstat.io.sidecar.writer import sidecar_of
 
         click.echo(f"Release {sidecar_of(output)} too: it says how the data were made.")
 
 
 def _refuse_hopeless(file: Path) -> None:
     """A small Parquet file may hold a table that would exhaust memory while being read."""
-    from synthstat.io.folders import stored_shape
-    from synthstat.synthesis.sizes import require_room_to_fit
+    from synthstat.backends.sizes import require_room_to_fit
+    from synthstat.io.partitions import stored_shape
 
     if file.suffix.lower() == ".parquet" and file.is_file():
         with suppress(FileError):  # reading it will give the better message
@@ -81,9 +81,9 @@ def _refuse_hopeless(file: Path) -> None:
 def _whole(
     file: Path, reading: Options, planning: Options, output: Path, escape_formulas: bool, **how: Any
 ) -> "Written":
+    from synthstat.backends.private.reading import read_for
+    from synthstat.backends.sinks import Written
     from synthstat.io import destinations
-    from synthstat.synthesis.private_input import read_for
-    from synthstat.synthesis.streaming import Written
 
     data, notes = read_for(ss.Synthesizer(**planning), file, reading)
     destinations(output, how["m"])
@@ -97,8 +97,8 @@ def _whole(
 def _in_chunks(
     file: Path, reading: Options, planning: Options, output: Path, seed: int | None, **how: Any
 ) -> "Written":
+    from synthstat.backends.private.reading import read_for
     from synthstat.io.writing import chunked_destinations
-    from synthstat.synthesis.private_input import read_for
 
     synthesizer = ss.Synthesizer(**planning)
     data, notes = read_for(synthesizer, file, reading)
@@ -110,7 +110,7 @@ def _in_chunks(
 def _by_partition(
     folder: Path, reading: Options, planning: Options, output: Path, seed: int | None, **how: Any
 ) -> "Written":
-    from synthstat.io.folders import new_folders
+    from synthstat.io.partitions import new_folders
 
     if given := [f"--{name.replace('_', '-')}" for name in reading]:
         raise PlanError(f"Partitions are read as they are stored. Leave out {listing(given)}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synthstat.core.parallel import stop_if_cancelled
+from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array
 
 _BLOCK_ROWS = 10_000

@@ -11,10 +11,10 @@ from synthstat.core.errors import require_between
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Name
+from synthstat.evaluation.release import Release, Synthetic, uses_r, weights_of
 from synthstat.inference.combining import Combined, estimate_sets
-from synthstat.inference.in_r import fit_in_r
-from synthstat.inference.model import Model
-from synthstat.synthesis.release import Release, Synthetic, uses_r, weights_of
+from synthstat.inference.design import Model
+from synthstat.inference.synthpop_fit import fit_in_r
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -8,9 +8,9 @@ import numpy as np
 from synthstat.core.errors import listing
 from synthstat.core.notes import Note
 from synthstat.core.types import Array
+from synthstat.evaluation.release import Release
+from synthstat.inference.design import Model, Sample
 from synthstat.inference.estimation import Estimate, coefficient_names, estimate
-from synthstat.inference.model import Model, Sample
-from synthstat.synthesis.release import Release
 
 _ROUNDING = 1e-12  # a variance, in the original's, that is only an error of arithmetic
 

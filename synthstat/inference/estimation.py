@@ -12,7 +12,7 @@ import numpy as np
 from synthstat.core.errors import DataError
 from synthstat.core.notes import Note
 from synthstat.core.types import Array
-from synthstat.inference.model import Model, Sample, estimable, triangle
+from synthstat.inference.design import Model, Sample, estimable, triangle
 
 _MOST_STEPS = 100
 _NUDGE = 1e-5  # of a coefficient, for a predictor of unit size
@@ -148,7 +148,7 @@ def _multinomial(sample: Sample) -> _Solution:
     from scipy.sparse import csr_array
     from statsmodels.discrete.discrete_model import MNLogit
 
-    from synthstat import regression
+    from synthstat.kernels import regression
 
     model = MNLogit(sample.y, sample.x)
     with suppress(np.linalg.LinAlgError):

@@ -11,17 +11,17 @@ import pandas as pd
 
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note
-from synthstat.io.arrow import read_feather, read_parquet, write_feather, write_parquet
+from synthstat.io.binary.arrow import read_feather, read_parquet, write_feather, write_parquet
+from synthstat.io.binary.r_reader import read_r
+from synthstat.io.binary.r_writer import write_r
+from synthstat.io.binary.readstat_reader import SAS, SPSS, STATA, XPORT, Package, read_package
+from synthstat.io.binary.readstat_writer import write_package
+from synthstat.io.binary.workbook_reader import read_workbook
+from synthstat.io.binary.workbook_writer import write_ods, write_xlsx
 from synthstat.io.options import Options
-from synthstat.io.package_writer import write_package
-from synthstat.io.packages import SAS, SPSS, STATA, XPORT, Package, read_package
-from synthstat.io.r_reader import read_r
-from synthstat.io.r_writer import write_r
 from synthstat.io.source import Contents, unreadable
-from synthstat.io.spelling import write_text
-from synthstat.io.text import read_text
-from synthstat.io.workbook import read_workbook
-from synthstat.io.workbook_writer import write_ods, write_xlsx
+from synthstat.io.text.csv_reader import read_text
+from synthstat.io.text.csv_writer import write_text
 
 Reader: TypeAlias = Callable[[Path, bytes, Options], Contents]
 # Takes the table, the file's name and the draft to write in its place.

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from synthstat.core.dtypes import with_room_for_gaps
+from synthstat.core.data.dtypes import with_room_for_gaps
 from synthstat.core.notes import Note
 from synthstat.core.types import Array, Name
 from synthstat.io.options import Options

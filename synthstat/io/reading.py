@@ -8,16 +8,16 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from synthstat.core.dtypes import without_categories
+from synthstat.core.data.dtypes import without_categories
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note
-from synthstat.io import sidecar
-from synthstat.io.cells import USUAL_CODES
+from synthstat.io.align_names import matched, respellings
 from synthstat.io.labels import Labelling, labels_of
 from synthstat.io.layout import Layout
-from synthstat.io.matching import matched, respellings
 from synthstat.io.options import Options
-from synthstat.io.sidecar_reader import read_one_set, read_sets
+from synthstat.io.parsing.column_types import USUAL_CODES
+from synthstat.io.sidecar.reader import read_one_set, read_sets
+from synthstat.io.sidecar.writer import SUFFIX, is_sidecar, sidecar_of
 from synthstat.io.source import Contents, unreadable
 from synthstat.io.tables import read_tables, type_name
 
@@ -34,9 +34,9 @@ def load(
     path: FilePath, options: Options, read_data: Callable[[Path, Options], Contents] = read_tables
 ) -> Contents:
     file = as_path(path)
-    if file.suffix.lower() == sidecar.SUFFIX:
+    if file.suffix.lower() == SUFFIX:
         return read_sets(file, options)
-    if not os.path.lexists(file) and sidecar.is_sidecar(beside := sidecar.sidecar_of(file)):
+    if not os.path.lexists(file) and is_sidecar(beside := sidecar_of(file)):
         raise unreadable(file, f"there is no such file. To get all of its sets, read {beside}.")
     return read_data(file, options)
 

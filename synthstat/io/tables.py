@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from synthstat.core.dtypes import simplify, with_room_for_gaps, without_categories
+from synthstat.core.data.dtypes import simplify, with_room_for_gaps, without_categories
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError
 from synthstat.core.expressions import equals
-from synthstat.core.table import as_frame
 from synthstat.core.types import Name
-from synthstat.io.cells import TextColumn
-from synthstat.io.destination import remember_input
+from synthstat.io.atomic import remember_input
 from synthstat.io.formats import check_content, format_of, is_gzipped
 from synthstat.io.labels import Labelling, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
+from synthstat.io.parsing.arrow_strings import as_texts
+from synthstat.io.parsing.column_types import TextColumn
 from synthstat.io.source import Contents, content_of, unpacked, unreadable
-from synthstat.io.spelling import format_column
-from synthstat.io.texts import as_texts
+from synthstat.io.text.csv_writer import format_column
 
 
 def read_tables(file: Path, options: Options) -> Contents:

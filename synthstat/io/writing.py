@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from synthstat.core.chunks import chunk_rows, chunks_of
 from synthstat.core.errors import FileError, PlanError, listing
 from synthstat.core.notes import Note
+from synthstat.core.parallel.chunks import chunk_rows, chunks_of
 from synthstat.core.types import Name
-from synthstat.io.appending import append_parquet, append_text
-from synthstat.io.destination import check_writable, numbered, replace_all
+from synthstat.io.atomic import check_writable, numbered, replace_all
+from synthstat.io.chunked import append_parquet, append_text
 from synthstat.io.formats import TEXT, ending, format_of, is_gzipped
 from synthstat.io.layout import Layout
 from synthstat.io.options import check_dialect
 from synthstat.io.reading import FilePath, as_path
-from synthstat.io.sidecar import Summary, describe_sets, is_sidecar, sidecar_of
-from synthstat.io.spelling import without_formulas
+from synthstat.io.sidecar.writer import Summary, describe_sets, is_sidecar, sidecar_of
+from synthstat.io.text.csv_writer import without_formulas
 
 
 def destinations(path: FilePath, count: int) -> list[Path]:

@@ -1,19 +1,19 @@
 """The ways to make a column. Pass one as `method`, or its name in lower case for the defaults."""
 
-from synthstat.methods.contract import Method, Predictors, Sampler, Target
-from synthstat.methods.copula import Copula
-from synthstat.methods.donors import Nested, Permute, Sample, Satcat
+from synthstat.methods.base import Method, Predictors, Sampler, Target
+from synthstat.methods.conditional.donors import Nested, Permute, Sample, Satcat
+from synthstat.methods.conditional.glm import Logreg, Poisson, Polr, Polyreg
+from synthstat.methods.conditional.linear import Cubertnorm, Lognorm, Norm, Normrank, Pmm, Sqrtnorm
+from synthstat.methods.conditional.trees import Bag, Cart, Ctree, Guarded, Ranger, Rf, Survctree
 from synthstat.methods.dummy import Dummy
-from synthstat.methods.fleishman import Fleishman
-from synthstat.methods.glm import Logreg, Poisson, Polr, Polyreg
-from synthstat.methods.ipso import IPSO
-from synthstat.methods.linear import Cubertnorm, Lognorm, Norm, Normrank, Pmm, Sqrtnorm
-from synthstat.methods.loglinear import Catall, Ipf
-from synthstat.methods.mixture import PseudoLikelihood
+from synthstat.methods.joint.copula import Copula
+from synthstat.methods.joint.fleishman import Fleishman
+from synthstat.methods.joint.ipso import IPSO
+from synthstat.methods.joint.loglinear import Catall, Ipf
+from synthstat.methods.joint.mixture import PseudoLikelihood
+from synthstat.methods.joint.smote import Smote
 from synthstat.methods.passive import Passive
 from synthstat.methods.private import AIM, MST, DPHistogram
-from synthstat.methods.smote import Smote
-from synthstat.methods.trees import Bag, Cart, Ctree, Guarded, Ranger, Rf, Survctree
 
 __all__ = [
     "AIM",

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind, Numbers, Scale, codec_for
+from synthstat.core.data.codecs import Kind, Numbers, Scale, codec_for
 from synthstat.core.errors import PlanError
 from synthstat.core.sampling import dealt
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.contract import Predictors, Sampler, Target
+from synthstat.methods.base import Predictors, Sampler, Target
+from synthstat.methods.conditional.donors import Sample
 from synthstat.methods.domain import Bounds, Extent, Levels, as_domain
-from synthstat.methods.donors import Sample
 
 _SHARE_MISSING = 0.1
 _PLACEHOLDERS = ("a", "b", "c")

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Cells, Codec, Numbers
+from synthstat.core.data.codecs import Cells, Codec, Numbers
 from synthstat.core.errors import PlanError
 from synthstat.core.expressions import Columns, Expression
 from synthstat.core.types import Name, Names
-from synthstat.methods.contract import Technique
+from synthstat.methods.base import Technique
 
 
 @dataclass(frozen=True)

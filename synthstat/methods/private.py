@@ -12,7 +12,7 @@ from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.types import FrozenMap, Name
-from synthstat.methods.contract import Technique
+from synthstat.methods.base import Technique
 from synthstat.methods.domain import Extent, as_domain
 
 

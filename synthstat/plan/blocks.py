@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
 from synthstat.core.errors import PlanError, listing, require_columns
 from synthstat.core.notes import Note
 from synthstat.core.types import Name, Names
 from synthstat.methods import IPSO, Cart, Dummy
-from synthstat.methods.contract import BlockMethod, Technique
-from synthstat.methods.loglinear import TableMethod
-from synthstat.plan.choice import Fresh, Keep
+from synthstat.methods.base import BlockMethod, Technique
+from synthstat.methods.joint.loglinear import TableMethod
+from synthstat.plan.resolve_method import Fresh, Keep
 from synthstat.plan.settings import Settings
 from synthstat.plan.weights import Reweigh
 from synthstat.rules import Fixed

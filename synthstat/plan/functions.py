@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from synthstat.core.data.table import Table
 from synthstat.core.notes import Note
-from synthstat.core.table import Table
 from synthstat.core.types import Name, Names
 from synthstat.methods import Method
-from synthstat.methods.donors import Lookup
-from synthstat.plan.dependence import exact_functions
+from synthstat.methods.conditional.donors import Lookup
+from synthstat.plan.exact_functions import exact_functions
+from synthstat.plan.plan import Plan
 from synthstat.plan.settings import Settings
-from synthstat.plan.steps import Plan
 
 
 def keep_functions(

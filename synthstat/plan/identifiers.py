@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from synthstat.core.codecs import Codec, Labels, Numbers
+from synthstat.core.data.codecs import Codec, Labels, Numbers
 from synthstat.core.notes import Note
 from synthstat.core.types import Array, Name
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Cells, Codec
+from synthstat.core.data.codecs import Cells, Codec
 from synthstat.core.types import Array, Name, Names
 from synthstat.methods import Guarded, Nested, Passive
-from synthstat.methods.balance.limits import NUMBER_GROUPS
-from synthstat.methods.contract import Technique
-from synthstat.plan.choice import Fresh, Keep
+from synthstat.methods.base import Technique
+from synthstat.methods.conditional.balance.limits import NUMBER_GROUPS
+from synthstat.plan.resolve_method import Fresh, Keep
 from synthstat.plan.settings import Settings
 from synthstat.plan.weights import Reweigh
 

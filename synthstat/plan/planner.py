@@ -4,26 +4,26 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from synthstat.core.codecs import Codec, Labels, Numbers, codec_for
-from synthstat.core.column import Column
+from synthstat.core.data.codecs import Codec, Labels, Numbers, codec_for
+from synthstat.core.data.column import Column
+from synthstat.core.data.table import Table, check_finite
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.sampling import effective_size
-from synthstat.core.table import Table, check_finite
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.methods import IPSO, Dummy, Method, Nested, Passive, Sample, Survctree
-from synthstat.methods.contract import BlockMethod, Technique
+from synthstat.methods.base import BlockMethod, Technique
 from synthstat.plan.blocks import Sharing
-from synthstat.plan.choice import Fresh, Keep, Parametric, check_suits
-from synthstat.plan.consistency import check_satisfiable, notes_on_rules
 from synthstat.plan.functions import keep_functions
 from synthstat.plan.identifiers import doubts, looks_like_identifier
 from synthstat.plan.lateness import late_columns
-from synthstat.plan.order import arrange, needs_of
+from synthstat.plan.plan import Plan, Step
+from synthstat.plan.resolve_method import Fresh, Keep, Parametric, check_suits
+from synthstat.plan.rule_checks import check_satisfiable, notes_on_rules
 from synthstat.plan.settings import Settings
 from synthstat.plan.smoothing import asked_smoothing, guard_rare_values
-from synthstat.plan.steps import Plan, Step
-from synthstat.plan.training import TrainingCopy, free_rows
+from synthstat.plan.training_table import TrainingCopy, free_rows
+from synthstat.plan.visit_order import arrange, needs_of
 from synthstat.plan.weighting import real_weights, settle_weights
 from synthstat.plan.weights import Reweigh
 from synthstat.rules import Fixed

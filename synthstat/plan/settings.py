@@ -16,7 +16,7 @@ from synthstat.core.errors import (
 )
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods.smoothing import SMOOTHERS
-from synthstat.plan.choice import as_technique
+from synthstat.plan.resolve_method import as_technique
 from synthstat.plan.weights import Weights
 from synthstat.rules import _as_rules
 

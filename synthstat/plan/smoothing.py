@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from synthstat.core.codecs import Kind
-from synthstat.core.column import REGULAR
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.column import REGULAR
+from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note
-from synthstat.core.table import Table
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.methods import Guarded
 from synthstat.methods.smoothing import COMMON
+from synthstat.plan.plan import Plan, Step
 from synthstat.plan.settings import Settings
-from synthstat.plan.steps import Plan, Step
 from synthstat.rules import Combinations
 
 _RARE_LEVELS = (

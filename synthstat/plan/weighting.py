@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from synthstat.core.codecs import Codec, Numbers
+from synthstat.core.data.codecs import Codec, Numbers
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.types import Array, Name
 from synthstat.methods import Cart, Dummy, PseudoLikelihood
-from synthstat.methods.contract import BlockMethod, Technique
-from synthstat.plan.choice import Fresh, Keep
+from synthstat.methods.base import BlockMethod, Technique
+from synthstat.plan.resolve_method import Fresh, Keep
 from synthstat.plan.settings import Settings
 from synthstat.plan.weights import Reweigh, Weights
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from synthstat.core.errors import PlanError, as_names, as_values, require_between, suggestion
 from synthstat.core.types import FrozenMap, Name, Names
-from synthstat.methods.contract import Technique
+from synthstat.methods.base import Technique
 
 _STRATEGIES = ("column", "design", "sample", "population")
 

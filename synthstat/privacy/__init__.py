@@ -4,7 +4,7 @@ The synthesis itself is done by `methods.DPHistogram`, `methods.MST` and `method
 """
 
 from synthstat.privacy.budget import Budget
-from synthstat.privacy.coverage import outside_domain
+from synthstat.privacy.domain_check import outside_domain
 from synthstat.privacy.teaching import laplace_counts, randomised_response
 
 __all__ = ["Budget", "laplace_counts", "outside_domain", "randomised_response"]

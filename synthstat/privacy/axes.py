@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from synthstat.core.dtypes import with_room_for_gaps
+from synthstat.core.data.dtypes import with_room_for_gaps
+from synthstat.core.data.table import _is_table, as_frame
 from synthstat.core.errors import DataError, PlanError, listing, require_columns
-from synthstat.core.table import _is_table, as_frame
 from synthstat.core.types import Array, Name, Rng
 from synthstat.methods.domain import Bounds, Extent, Levels
-from synthstat.privacy.rulers import meaning, ruler_for
+from synthstat.privacy.integer_scales import meaning, ruler_for
 
 UNKNOWN, MISSING = -1, -2  # what a value may be, other than a member of a class
 GAP = np.iinfo(np.int64).min  # the position of a missing value

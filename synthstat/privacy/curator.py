@@ -16,7 +16,7 @@ import pandas as pd
 
 from synthstat.core.types import Array, Name
 from synthstat.privacy.axes import Axis, column_of
-from synthstat.privacy.extra import opendp
+from synthstat.privacy.libraries import opendp
 
 Clique: TypeAlias = tuple[int, ...]  # the positions of some axes, in rising order
 

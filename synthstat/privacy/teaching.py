@@ -13,11 +13,11 @@ from synthstat.core.result import Measure
 from synthstat.core.types import Name
 from synthstat.methods.domain import Levels
 from synthstat.methods.private import as_epsilon, as_public_domain
-from synthstat.plan.privacy import Privacy
 from synthstat.privacy.axes import GAP, MOST_CELLS, Axis, Listed, as_table
 from synthstat.privacy.budget import Budget, as_budget
 from synthstat.privacy.curator import MARGIN, UNIT, Curator
-from synthstat.privacy.extra import opendp
+from synthstat.privacy.guarantee import Privacy
+from synthstat.privacy.libraries import opendp
 
 _SURELY = 1 - 1e-12  # a chance of the truth that floats still tell from 1
 

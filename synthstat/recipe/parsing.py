@@ -9,11 +9,11 @@ from typing import Any
 
 from synthstat import rules
 from synthstat.core.errors import FileError, PlanError, as_values, require_between, suggestion
-from synthstat.io.destination import remember_input
+from synthstat.io.atomic import remember_input
 from synthstat.plan import Weights
 from synthstat.recipe.protections import Protection, options_of
 from synthstat.reporting import report
-from synthstat.reporting.brief import require_measures
+from synthstat.reporting.request import require_measures
 from synthstat.reporting.summary import as_thresholds
 from synthstat.synthesis import synthesize
 from synthstat.synthesis.files import read, write

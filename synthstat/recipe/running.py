@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat import io, reporting
+from synthstat.backends.private.reading import read_for
 from synthstat.core.errors import (
     FileError,
     PlanError,
@@ -23,16 +24,15 @@ from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.notes import Note, warnings_into
-from synthstat.core.parallel import stream
+from synthstat.core.parallel.threads import stream
 from synthstat.core.types import Names, Progress
 from synthstat.io.formats import ending
-from synthstat.io.sidecar import sidecar_of
+from synthstat.io.sidecar.writer import sidecar_of
 from synthstat.plan import Keep, Weights
 from synthstat.recipe.parsing import Recipe
 from synthstat.reporting.document import PROTECTED_BEFORE
 from synthstat.synthesis import Synthesizer
 from synthstat.synthesis.files import write
-from synthstat.synthesis.private_input import read_for
 
 _SEEDS = 2**31 - 1
 _SPLITTING = 3  # a branch of the random streams that synthesis does not use

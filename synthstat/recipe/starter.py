@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
 from synthstat.core.errors import FileError
 from synthstat.core.notes import Note
 from synthstat.io import read_with_notes
-from synthstat.io.destination import check_writable, replace_all
+from synthstat.io.atomic import check_writable, replace_all
 from synthstat.io.formats import TEXT, ending, format_of
 from synthstat.plan.codebook import codebook
 from synthstat.recipe.parsing import VERSION

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import (
     FileError,
     PlanError,
@@ -19,15 +20,14 @@ from synthstat.core.errors import (
     as_values,
     require_whole,
 )
-from synthstat.core.table import as_frame
 from synthstat.core.types import Name
-from synthstat.io.destination import check_writable, replace_all
-from synthstat.reporting.brief import MEASURES, Brief, Candidate, as_models
+from synthstat.evaluation.comparison import Codes
+from synthstat.evaluation.release import Synthetic
+from synthstat.io.atomic import check_writable, replace_all
 from synthstat.reporting.document import FORMAT, VERSION, gather
+from synthstat.reporting.request import MEASURES, Brief, Candidate, as_models
 from synthstat.reporting.summary import as_thresholds
 from synthstat.rules import Rule, _as_rules
-from synthstat.synthesis.comparison import Codes
-from synthstat.synthesis.release import Synthetic
 
 
 class Report:

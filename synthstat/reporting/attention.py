@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from synthstat.core.errors import listing
-from synthstat.reporting.brief import Json
+from synthstat.reporting.request import Json
 
 _GRAVE_NOTES = {
     *("identifier_kept", "possible_identifier", "copies_records", "tiny_table", "holdout_closer"),

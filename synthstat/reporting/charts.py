@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthstat.reporting.brief import Json
+from synthstat.reporting.request import Json
 
 HEAT_LIMITS = (1.5, 3, 10, 30)
 _MOST_IN_HEAT_MAP = 24

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.types import Array
-from synthstat.core.variables import Classes, Variable
-from synthstat.reporting.brief import Candidate, Json
+from synthstat.reporting.request import Candidate, Json
 
 _GROUPS = 8
 _MOST_CLASSES = 10

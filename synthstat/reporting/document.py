@@ -8,31 +8,31 @@ from importlib.metadata import version
 
 from synthstat import __version__
 from synthstat.core.result import _plain
-from synthstat.reporting import exposures, usefulness
+from synthstat.reporting import risk_sections, utility_sections
 from synthstat.reporting.attention import attention
-from synthstat.reporting.brief import Brief, Candidate, Json, texts
 from synthstat.reporting.findings import Findings
-from synthstat.reporting.matching import copied_columns
+from synthstat.reporting.input_checks import copied_columns
 from synthstat.reporting.models import models
+from synthstat.reporting.request import Brief, Candidate, Json, texts
 from synthstat.reporting.summary import figures
 
 FORMAT, VERSION = "synthstat report", 1
 PROTECTED_BEFORE = "protected_before"  # the kind of a note that says how the original was changed
 
 _SECTIONS = {
-    "distributions": usefulness.distributions,
-    "tables": usefulness.tables,
-    "propensity": usefulness.propensity,
-    "k_marginal": usefulness.k_marginal,
-    "subgroups": usefulness.subgroups,
+    "distributions": utility_sections.distributions,
+    "tables": utility_sections.tables,
+    "propensity": utility_sections.propensity,
+    "k_marginal": utility_sections.k_marginal,
+    "subgroups": utility_sections.subgroups,
     "models": models,
-    "rules": usefulness.rule_audit,
-    "copies": exposures.copies,
-    "identity": exposures.identity,
-    "extremes": exposures.extremes,
-    "attribute": exposures.attribute,
-    "bayesian": exposures.bayesian,
-    "membership": exposures.membership,
+    "rules": utility_sections.rule_audit,
+    "copies": risk_sections.copies,
+    "identity": risk_sections.identity,
+    "extremes": risk_sections.extremes,
+    "attribute": risk_sections.attribute,
+    "bayesian": risk_sections.bayesian,
+    "membership": risk_sections.membership,
 }
 _LIBRARIES = ("numpy", "pandas", "scipy", "numba")
 

@@ -9,9 +9,9 @@ from synthstat.core.errors import DataError, PlanError, SynthstatError, listing
 from synthstat.core.notes import Note, as_lines
 from synthstat.core.result import Measure
 from synthstat.core.types import Name
-from synthstat.reporting.brief import MEASURES, Candidate, Json
-from synthstat.reporting.matching import check_holdout, unmatched_columns
+from synthstat.reporting.input_checks import check_holdout, unmatched_columns
 from synthstat.reporting.redaction import without_labels, without_small_counts
+from synthstat.reporting.request import MEASURES, Candidate, Json
 
 Found = TypeVar("Found", bound=Measure)
 

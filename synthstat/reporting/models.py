@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from synthstat import utility
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
 from synthstat.core.types import Array, Name
+from synthstat.inference.design import Model
 from synthstat.inference.formula import Formula
-from synthstat.inference.model import Model
-from synthstat.reporting.brief import Candidate, Json
 from synthstat.reporting.findings import Findings, NotAskedError
+from synthstat.reporting.request import Candidate, Json
 
 _MOST_PREDICTOR_LEVELS = 30
 _MOST_CLASSES = 5

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from synthstat.core.errors import listing
 from synthstat.reporting import charts
-from synthstat.reporting.brief import Json
+from synthstat.reporting.request import Json
 
 _WEIGHTING = {
     "column": "were synthesised",

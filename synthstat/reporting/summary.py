@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from synthstat.core.errors import PlanError, require_between, suggestion
-from synthstat.reporting.brief import Json
+from synthstat.reporting.request import Json
 
 _Reading = tuple[float | None, str]  # a value and its yardstick
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.variables import Variable
 from synthstat.core.errors import PlanError, listing, require_between
 from synthstat.core.types import Array, Name
-from synthstat.core.variables import Variable
-from synthstat.risk.exposure import (
+from synthstat.evaluation.comparison import Codes
+from synthstat.evaluation.release import Synthetic
+from synthstat.risk.matching import (
     Counts,
     Exposure,
     Keys,
@@ -18,8 +20,6 @@ from synthstat.risk.exposure import (
     percent,
     share,
 )
-from synthstat.synthesis.comparison import Codes
-from synthstat.synthesis.release import Synthetic
 
 _UNMATCHED = ("zero", "omit", "nearest")
 
@@ -81,7 +81,7 @@ def cap(
         hits, count = _within(wanted, low, high, np.concatenate([groups[t] for t in tables]), label)
         is_matched = count > 0
         if unmatched == "nearest" and len(lost := np.flatnonzero(~is_matched)):
-            from synthstat.core.nearest import nearest
+            from synthstat.kernels.nearest import nearest
 
             known = [np.concatenate([column.codes[t] for t in tables]) for column in columns]
             _, count[lost], hits[lost] = nearest(

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import codec_for
+from synthstat.core.data.codecs import codec_for
+from synthstat.core.data.table import as_frame, assemble
 from synthstat.core.errors import PlanError, require_between, require_columns, require_whole
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
-from synthstat.core.table import as_frame, assemble
 from synthstat.core.types import Array, Progress
-from synthstat.plan.privacy import Privacy
-from synthstat.risk.trials import Likeness, Trials, grouped, repeat, within_each_distance
+from synthstat.privacy.guarantee import Privacy
+from synthstat.risk.repeated_runs import Likeness, Trials, grouped, repeat, within_each_distance
 
 _SHARE_FOR_CHOOSING = 0.3
 

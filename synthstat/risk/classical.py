@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.variables import Variable
 from synthstat.core.errors import DataError, as_names, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel import stream
+from synthstat.core.parallel.threads import stream
 from synthstat.core.types import Array, Name, Names
-from synthstat.core.variables import Variable
-from synthstat.risk.exposure import Counts, Exposure, Keys, Risk, exact_classes, note_gaps
-from synthstat.synthesis.comparison import Codes, Columns, original_classes
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, original_classes
+from synthstat.evaluation.release import Synthetic
+from synthstat.risk.matching import Counts, Exposure, Keys, Risk, exact_classes, note_gaps
 
 _ORDERED_CLASSES = 100
 

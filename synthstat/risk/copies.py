@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import as_names, listing, require_between, require_whole
-from synthstat.core.parallel import seeded, stream
+from synthstat.core.parallel.threads import seeded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Names
-from synthstat.core.variables import Classes, Variable
-from synthstat.risk.exposure import Counts, Exposure, Keys, Risk, exact_classes, note_gaps, percent
-from synthstat.synthesis.comparison import Codes, Columns
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns
+from synthstat.evaluation.release import Synthetic
+from synthstat.risk.matching import Counts, Exposure, Keys, Risk, exact_classes, note_gaps, percent
 
 _STRANGERS = 20
 

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind
+from synthstat.backends.synthpop.code import Code, call, literal
+from synthstat.backends.synthpop.measures import run_on_variables
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import as_names, listing
 from synthstat.core.types import Name, Names
-from synthstat.core.variables import Classes, Variable
-from synthstat.rbackend.code import Code, call, literal
-from synthstat.rbackend.measures import run_on_variables
-from synthstat.risk.exposure import (
+from synthstat.evaluation.comparison import Codes
+from synthstat.evaluation.release import Synthetic, uses_r
+from synthstat.risk.matching import (
     Counts,
     Exposure,
     Keys,
@@ -23,8 +25,6 @@ from synthstat.risk.exposure import (
     percent,
     share,
 )
-from synthstat.synthesis.comparison import Codes
-from synthstat.synthesis.release import Synthetic, uses_r
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import as_names
-from synthstat.core.parallel import seeded, single_threaded
+from synthstat.core.parallel.threads import seeded, single_threaded
 from synthstat.core.types import Name
-from synthstat.methods.estimator import check_models, seeded_clone
-from synthstat.risk.exposure import Exposure, Keys, Risk, exact_classes
-from synthstat.synthesis.comparison import Codes, feature_matrices
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, feature_matrices
+from synthstat.evaluation.release import Synthetic
+from synthstat.methods.conditional.estimator import check_models, seeded_clone
+from synthstat.risk.matching import Exposure, Keys, Risk, exact_classes
 
 _MOST_LEVELS = 1000
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.table import as_frame
+from synthstat.core.data.variables import pool
 from synthstat.core.errors import DataError, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import seeded
-from synthstat.core.table import as_frame
+from synthstat.core.parallel.threads import seeded
 from synthstat.core.types import Array, Progress, Rng
-from synthstat.core.variables import pool
-from synthstat.risk.exposure import Risk
-from synthstat.risk.trials import Likeness, Trials, grouped, repeat, within_each_distance
+from synthstat.risk.matching import Risk
+from synthstat.risk.repeated_runs import Likeness, Trials, grouped, repeat, within_each_distance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,7 +8,9 @@ import pandas as pd
 from synthstat.core.errors import PlanError, as_names, listing
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Names
-from synthstat.risk.exposure import (
+from synthstat.evaluation.comparison import Codes
+from synthstat.evaluation.release import Synthetic
+from synthstat.risk.matching import (
     Counts,
     Exposure,
     Keys,
@@ -18,8 +20,6 @@ from synthstat.risk.exposure import (
     percent,
     share,
 )
-from synthstat.synthesis.comparison import Codes
-from synthstat.synthesis.release import Synthetic
 
 _SIZES = {
     1: "1",

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.table import as_frame
+from synthstat.core.data.variables import Classes
 from synthstat.core.errors import require_between, require_whole
-from synthstat.core.parallel import seeded
-from synthstat.core.table import as_frame
+from synthstat.core.parallel.threads import seeded
 from synthstat.core.types import Array, Rng
-from synthstat.core.variables import Classes
-from synthstat.risk.exposure import Exposure, Risk, exact_classes, note_gaps
-from synthstat.synthesis.comparison import Codes, Columns, original_classes
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, original_classes
+from synthstat.evaluation.release import Synthetic
+from synthstat.risk.matching import Exposure, Risk, exact_classes, note_gaps
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -119,7 +119,7 @@ def membership(
 
 
 def _distances(columns: Sequence[Classes], table: int, people: list[Array]) -> list[Array]:
-    from synthstat.core.nearest import nearest
+    from synthstat.kernels.nearest import nearest
 
     known = [column.codes[table] for column in columns]
     return [

@@ -3,10 +3,10 @@
 A protection of records returns what it was given, a DataFrame or a `Synthesis`, as a new object.
 """
 
-from synthstat.sdc.clusters import microaggregate
 from synthstat.sdc.extremes import bottom_code, smooth, top_code
 from synthstat.sdc.generalisation import k_anonymize
 from synthstat.sdc.levels import group, pool_levels
+from synthstat.sdc.microaggregation import microaggregate
 from synthstat.sdc.perturbation import noise_totals, record_keys, round_counts
 from synthstat.sdc.presentation import label, shuffle
 from synthstat.sdc.rounding import round_values

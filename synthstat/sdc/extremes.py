@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError, require_columns, require_whole
-from synthstat.core.table import as_frame
 from synthstat.core.types import Array
+from synthstat.evaluation.comparison import Codes
 from synthstat.methods.smoothing import SMOOTHERS
-from synthstat.sdc.chance import Chance
-from synthstat.sdc.line import Line
-from synthstat.sdc.sets import Columns, Data, Sets, require_choice, require_one, setting_for
-from synthstat.synthesis.comparison import Codes
+from synthstat.sdc.inputs import Columns, Data, Sets, require_choice, require_one, setting_for
+from synthstat.sdc.noise import Chance
+from synthstat.sdc.numeric_column import Line
 
 _FEWEST_IN_MEAN = 3  # of two, each could work out the other's value
 

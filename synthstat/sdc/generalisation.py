@@ -8,10 +8,10 @@ import numpy as np
 
 from synthstat.core.errors import PlanError, listing, require_between, require_whole
 from synthstat.core.types import Array
+from synthstat.evaluation.comparison import Codes
 from synthstat.sdc.hierarchies import Ladder
-from synthstat.sdc.sets import Columns, Data, Sets, require_choice
-from synthstat.sdc.strays import crossed, strays
-from synthstat.synthesis.comparison import Codes
+from synthstat.sdc.inputs import Columns, Data, Sets, require_choice
+from synthstat.sdc.small_groups import crossed, strays
 
 _MOST_SUPPRESSED = 0.05
 _MOST_CHOICES = 100_000

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.binning import quantile_groups
-from synthstat.core.codecs import Kind, codec_for
+from synthstat.core.data.codecs import Kind, codec_for
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name
-from synthstat.sdc.classes import (
+from synthstat.sdc.labels import (
     Coding,
     as_text,
     by_breaks,
@@ -21,7 +21,7 @@ from synthstat.sdc.classes import (
     quantile_breaks,
     span_label,
 )
-from synthstat.sdc.line import Line
+from synthstat.sdc.numeric_column import Line
 
 SUPPRESSED = "*"
 

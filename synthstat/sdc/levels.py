@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind, codec_for
+from synthstat.core.data.codecs import Kind, codec_for
+from synthstat.core.data.table import as_frame
+from synthstat.core.data.variables import pool
 from synthstat.core.errors import DataError, PlanError, as_values, require_columns, require_whole
-from synthstat.core.table import as_frame
 from synthstat.core.types import Array, Name
-from synthstat.core.variables import pool
-from synthstat.sdc.classes import (
+from synthstat.evaluation.comparison import Codes
+from synthstat.sdc.inputs import Columns, Data, Sets, require_one, setting_for
+from synthstat.sdc.labels import (
     Coding,
     as_text,
     by_breaks,
@@ -21,9 +23,7 @@ from synthstat.sdc.classes import (
     quantile_breaks,
     span_label,
 )
-from synthstat.sdc.line import Line
-from synthstat.sdc.sets import Columns, Data, Sets, require_one, setting_for
-from synthstat.synthesis.comparison import Codes
+from synthstat.sdc.numeric_column import Line
 
 
 def pool_levels(

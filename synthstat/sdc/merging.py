@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.variables import Variable
 from synthstat.core.types import Array
-from synthstat.core.variables import Variable
+from synthstat.evaluation.comparison import original_classes
 from synthstat.risk.classical import _ORDERED_CLASSES
-from synthstat.risk.exposure import exact_classes
-from synthstat.synthesis.comparison import original_classes
+from synthstat.risk.matching import exact_classes
 
 _ROUNDING_ERROR = 1e-12
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError, PlanError, require_between, require_whole
-from synthstat.core.table import as_frame
 from synthstat.core.types import Array, Name
-from synthstat.sdc.chance import Chance
-from synthstat.sdc.sets import Columns, Sets
+from synthstat.evaluation.comparison import Codes
+from synthstat.sdc.inputs import Columns, Sets
+from synthstat.sdc.noise import Chance
 from synthstat.sdc.tabulation import Tabulation
-from synthstat.synthesis.comparison import Codes
 
 _KEYS = 10**9  # nine decimals survive any file format, and add exactly as whole numbers
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from synthstat.core.errors import PlanError
-from synthstat.sdc.chance import Chance
-from synthstat.sdc.sets import Data, Sets
+from synthstat.sdc.inputs import Data, Sets
+from synthstat.sdc.noise import Chance
 
 
 def label(

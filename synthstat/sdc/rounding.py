@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Cells, Kind, Numbers, Times
+from synthstat.core.data.codecs import Cells, Kind, Numbers, Times
 from synthstat.core.errors import DataError, PlanError, require_between, require_whole
 from synthstat.core.types import Array
-from synthstat.sdc.chance import Chance
-from synthstat.sdc.line import Line
-from synthstat.sdc.sets import Columns, Data, Sets, require_choice, require_one, setting_for
-from synthstat.synthesis.comparison import Codes
+from synthstat.evaluation.comparison import Codes
+from synthstat.sdc.inputs import Columns, Data, Sets, require_choice, require_one, setting_for
+from synthstat.sdc.noise import Chance
+from synthstat.sdc.numeric_column import Line
 
 _PERIODS = {"year": "Y", "quarter": "Q", "month": "M", "week": "W", "day": "D", "hour": "h"}
 _SPANS = {"week": "W", "day": "D", "hour": "h", "minute": "m"}

@@ -5,10 +5,10 @@ import pandas as pd
 
 from synthstat.core.errors import DataError, require_between
 from synthstat.core.types import Array, Name
-from synthstat.sdc.classes import exact
-from synthstat.sdc.sets import Columns
+from synthstat.evaluation.comparison import Codes
+from synthstat.sdc.inputs import Columns
+from synthstat.sdc.labels import exact
 from synthstat.sdc.tabulation import Tabulation
-from synthstat.synthesis.comparison import Codes
 
 _NEGLIGIBLE = 1e-7
 _COST_IF_HIDDEN = 1e-4

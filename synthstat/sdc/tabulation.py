@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError, PlanError
-from synthstat.core.table import as_frame
 from synthstat.core.types import Array, Name
-from synthstat.sdc.classes import Coding, as_text, exact
-from synthstat.sdc.sets import Columns, Sets
-from synthstat.synthesis.comparison import Codes
+from synthstat.evaluation.comparison import Codes
+from synthstat.sdc.inputs import Columns, Sets
+from synthstat.sdc.labels import Coding, as_text, exact
 
 TOTAL = "Total"
 

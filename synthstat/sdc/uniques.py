@@ -5,16 +5,16 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Numbers, codec_for
+from synthstat.core.data.codecs import Numbers, codec_for
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError, PlanError, SynthstatWarning, listing
-from synthstat.core.table import as_frame
 from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.evaluation.release import ABSENCE_TELLS, PROTECTED, Release, weights_of
 from synthstat.plan import Fresh, Keep
-from synthstat.risk.exposure import Counts, Exposure
-from synthstat.sdc.chance import Chance
-from synthstat.sdc.line import Line
-from synthstat.sdc.sets import Columns, Data, Sets, require_choice
-from synthstat.synthesis.release import ABSENCE_TELLS, PROTECTED, Release, weights_of
+from synthstat.risk.matching import Counts, Exposure
+from synthstat.sdc.inputs import Columns, Data, Sets, require_choice
+from synthstat.sdc.noise import Chance
+from synthstat.sdc.numeric_column import Line
 from synthstat.synthesis.synthesizer import Synthesizer
 
 _MOST_ROUNDS = 200

@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from synthstat.core.data.table import as_frames
 from synthstat.core.errors import FileError, listing, require_whole
 from synthstat.core.notes import Note, warn_once
-from synthstat.core.table import as_frames
 from synthstat.core.types import FrozenMap
+from synthstat.evaluation.release import PROTECTED, protected_columns
 from synthstat.io import Contents, FilePath, load, write_sets
 from synthstat.io.options import Options
-from synthstat.plan.privacy import Privacy
-from synthstat.synthesis.release import PROTECTED, protected_columns
-from synthstat.synthesis.result import Synthesis
+from synthstat.privacy.guarantee import Privacy
+from synthstat.result import Synthesis
 
 # The attributes of a `Synthesis` that its sidecar holds, each with what rebuilds it from JSON. One
 # more line stores one more. None may hold a seed or a record, and each needs a default.

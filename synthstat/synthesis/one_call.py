@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from synthstat.backends.sizes import require_room_to_draw, rows_to_draw
 from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.types import Name, Progress
 from synthstat.plan import Weights
+from synthstat.plan.intake import take_in
+from synthstat.result import Synthesis
 from synthstat.rules import Rule
-from synthstat.synthesis.intake import take_in
-from synthstat.synthesis.result import Synthesis
-from synthstat.synthesis.sizes import require_room_to_draw, rows_to_draw
 from synthstat.synthesis.synthesizer import Synthesizer
 
 

@@ -8,6 +8,14 @@ from typing import Any, NoReturn, Self
 
 import pandas as pd
 
+from synthstat.backends.native import Engine
+from synthstat.backends.native.chunk_limits import rows_at_once
+from synthstat.backends.partitioned import Partitioned
+from synthstat.backends.private import PrivateRoute, is_private
+from synthstat.backends.sinks import Destination, Written
+from synthstat.backends.sizes import require_room_to_draw, rows_to_draw
+from synthstat.backends.synthpop import Synthpop
+from synthstat.core.data.table import as_frame
 from synthstat.core.errors import (
     PlanError,
     listing,
@@ -16,25 +24,17 @@ from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.notes import warn_once
-from synthstat.core.parallel import stream
-from synthstat.core.table import as_frame
+from synthstat.core.parallel.threads import stream
+from synthstat.core.parallel.workers import Workers
 from synthstat.core.types import FrozenMap, Name, Names, Progress
-from synthstat.core.workers import Workers
-from synthstat.engine import Engine
-from synthstat.engine.whole import rows_at_once
+from synthstat.evaluation.release import uses_r
 from synthstat.io import FilePath
-from synthstat.io.folders import as_folder
+from synthstat.io.metadata import carry_over
+from synthstat.io.partitions import as_folder
 from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, Weights
-from synthstat.rbackend import Synthpop
+from synthstat.plan.intake import Intake, plan_for, take_in
+from synthstat.result import Synthesis, outline_of
 from synthstat.rules import Rule
-from synthstat.synthesis.intake import Intake, plan_for, take_in
-from synthstat.synthesis.metadata import carry_over
-from synthstat.synthesis.partitions import Partitioned
-from synthstat.synthesis.private import PrivateRoute, is_private
-from synthstat.synthesis.release import uses_r
-from synthstat.synthesis.result import Synthesis, outline_of
-from synthstat.synthesis.sizes import require_room_to_draw, rows_to_draw
-from synthstat.synthesis.streaming import Destination, Written
 
 _SEEDS = 2**31 - 1  # as many as R accepts
 _LATER_SEEDS = 2  # a branch of the random streams that the engine does not use

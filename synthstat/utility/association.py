@@ -12,8 +12,8 @@ from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
-from synthstat.synthesis.comparison import Codes, Columns, Comparison
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison
+from synthstat.evaluation.release import Synthetic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
+from synthstat.core.data.variables import Variable
 from synthstat.core.types import Array, Rng
-from synthstat.core.variables import Variable
 
 _LEAVES = 100
 _MINBUCKET = 5
@@ -87,7 +87,7 @@ class LogitDesign:
         return csr_array((values, (rows, columns)), shape=(size, self.width))
 
     def independent(self, features: Sequence[Feature]) -> Array:
-        from synthstat.regression import independent_columns
+        from synthstat.kernels.regression import independent_columns
 
         return np.flatnonzero(independent_columns(self.matrix(features), 1e-9))
 
@@ -96,7 +96,7 @@ class Logit:
     def __init__(
         self, features: Sequence[Feature], y: Array, design: LogitDesign, kept: Array
     ) -> None:
-        from synthstat.regression import Binomial, minimise
+        from synthstat.kernels.regression import Binomial, minimise
 
         self._design, self._kept = design, kept
         family = Binomial(design.matrix(features)[:, kept], y, np.ones(len(y)))
@@ -114,7 +114,7 @@ class Tree:
     """
 
     def __init__(self, features: Sequence[Feature], y: Array, rng: Rng) -> None:
-        from synthstat.trees import Limits, Problem, grow_tree
+        from synthstat.kernels.trees import Limits, Problem, grow_tree
 
         codes, minbucket = self._codes(features), _leaf_size(y)
         ordered = np.array([not feature.has_levels for feature in features])

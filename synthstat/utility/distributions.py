@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.variables import Variable
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
-from synthstat.core.variables import Variable
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, pooled_classes
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, pooled_classes
+from synthstat.evaluation.release import Synthetic
 from synthstat.utility.statistics import STATISTICS, table_statistics
 from synthstat.utility.tabular import READING, percentages
 

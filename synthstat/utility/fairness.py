@@ -8,9 +8,9 @@ import pandas as pd
 from synthstat.core.errors import DataError
 from synthstat.core.expressions import Expression
 from synthstat.core.result import Measure
-from synthstat.inference.model import without_codes
-from synthstat.synthesis.comparison import Codes, Comparison
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Comparison
+from synthstat.evaluation.release import Synthetic
+from synthstat.inference.design import without_codes
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.variables import Classes
 from synthstat.core.errors import DataError, PlanError, as_names, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel import seeded
+from synthstat.core.parallel.threads import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.core.variables import Classes
-from synthstat.inference.model import Model
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, cross, original_classes
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
+from synthstat.evaluation.release import Synthetic
+from synthstat.inference.design import Model
 from synthstat.utility.marginals import some_marginals
 from synthstat.utility.overlap import compare_fits
 

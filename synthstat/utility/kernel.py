@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import DataError, require_whole
-from synthstat.core.parallel import seeded
+from synthstat.core.parallel.threads import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, feature_matrices
+from synthstat.evaluation.release import Synthetic
 
 _PERMUTATIONS = 199
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.variables import Classes
 from synthstat.core.errors import require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import seeded
+from synthstat.core.parallel.threads import seeded
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Rng
-from synthstat.core.variables import Classes
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, cross, original_classes
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
+from synthstat.evaluation.release import Synthetic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

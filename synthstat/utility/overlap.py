@@ -12,12 +12,12 @@ from synthstat.core.errors import PlanError, listing, require_between
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name
+from synthstat.evaluation.comparison import Codes, Comparison
+from synthstat.evaluation.release import Release, Synthetic, uses_r
 from synthstat.inference.combining import Combined, estimate_sets
+from synthstat.inference.design import Model
 from synthstat.inference.estimation import coefficient_names, estimate
-from synthstat.inference.in_r import compare_in_r
-from synthstat.inference.model import Model
-from synthstat.synthesis.comparison import Codes, Comparison
-from synthstat.synthesis.release import Release, Synthetic, uses_r
+from synthstat.inference.synthpop_fit import compare_in_r
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

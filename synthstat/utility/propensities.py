@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from synthstat.backends.synthpop.arguments import refuse
+from synthstat.backends.synthpop.code import Code, call
+from synthstat.backends.synthpop.measures import run_on_variables
+from synthstat.core.data.variables import Variable
 from synthstat.core.errors import PlanError, listing, require_whole
-from synthstat.core.parallel import single_threaded, stream
+from synthstat.core.parallel.threads import single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Rng
-from synthstat.core.variables import Variable
-from synthstat.rbackend.arguments import refuse
-from synthstat.rbackend.code import Code, call
-from synthstat.rbackend.measures import run_on_variables
-from synthstat.synthesis.comparison import Codes, Columns, Comparison
-from synthstat.synthesis.release import Synthetic, uses_r
+from synthstat.evaluation.comparison import Codes, Columns, Comparison
+from synthstat.evaluation.release import Synthetic, uses_r
 from synthstat.utility.classifiers import Boosting, Classifier, Feature, Logit, LogitDesign, Tree
 from synthstat.utility.statistics import rank_statistics
 from synthstat.utility.tabular import READING

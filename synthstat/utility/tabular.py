@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from synthstat.backends.synthpop.code import Code, call, literal
+from synthstat.backends.synthpop.measures import run_on_variables
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import PlanError, as_names, listing
 from synthstat.core.result import Measure
 from synthstat.core.types import Name, Names
-from synthstat.core.variables import Classes, Variable
-from synthstat.rbackend.code import Code, call, literal
-from synthstat.rbackend.measures import run_on_variables
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, pooled_classes
-from synthstat.synthesis.release import Synthetic, uses_r
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, pooled_classes
+from synthstat.evaluation.release import Synthetic, uses_r
 from synthstat.utility.statistics import STATISTICS, table_statistics
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import DataError, require_between
-from synthstat.core.parallel import seeded, single_threaded, stream
+from synthstat.core.parallel.threads import seeded, single_threaded, stream
 from synthstat.core.result import Measure
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.estimator import check_models, seeded_clone
-from synthstat.synthesis.comparison import Codes, Columns, Comparison, feature_matrices
-from synthstat.synthesis.release import Synthetic
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, feature_matrices
+from synthstat.evaluation.release import Synthetic
+from synthstat.methods.conditional.estimator import check_models, seeded_clone
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from synthstat.core.parallel import in_slices, parallel_map, stop_if_cancelled
+from synthstat.core.parallel.threads import in_slices, parallel_map, stop_if_cancelled
 
 
 def test_an_interruption_reaches_the_work_that_is_running():

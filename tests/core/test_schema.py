@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import synthstat as ss
-from synthstat.core.codecs import codec_for
+from synthstat.core.data.codecs import codec_for
 
 
 def integers(dtype):

@@ -11,7 +11,7 @@ import pyreadstat
 import pytest
 
 import synthstat as ss
-from synthstat.io import r_writer
+from synthstat.io.binary import r_writer
 
 BODY = "".join(f"u{i},{2 * i},{i % 3}\n" for i in range(300))
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 import synthstat as ss
 from synthstat.methods import IPSO
-from synthstat.methods.ipso import algebra
+from synthstat.methods.joint.ipso import algebra
 
 Y, X = ["income", "tax"], ["age", "region"]
 

@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import synthstat as ss
 from synthstat import methods
-from synthstat.methods.loglinear import fit_margins
-from synthstat.methods.trees import logrank_scores
+from synthstat.methods.conditional.trees import logrank_scores
+from synthstat.methods.joint.loglinear import fit_margins
 
 N = 4000
 

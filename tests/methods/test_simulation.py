@@ -4,8 +4,8 @@ import pytest
 
 import synthstat as ss
 from synthstat import methods
-from synthstat.methods.fleishman import solve_cubic
-from synthstat.methods.mixture.gibbs import split_r_hat
+from synthstat.methods.joint.fleishman import solve_cubic
+from synthstat.methods.joint.mixture.gibbs import split_r_hat
 
 QUICK = methods.PseudoLikelihood(components=4, iterations=40)
 

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 import synthstat as ss
 from synthstat import methods, privacy, risk, rules, utility
+from synthstat.backends.private.network import Network, spread
 from synthstat.cli import main
-from synthstat.privacy import extra
-from synthstat.privacy.network import Network, spread
+from synthstat.privacy import libraries
 
 DOMAIN = {"sex": ["F", "M"], "age": (0, 99)}
 DATA = pd.DataFrame({"sex": ["F", "M"] * 500, "age": np.arange(1000) % 80})
@@ -194,8 +194,8 @@ def test_a_table_too_large_for_a_histogram_is_refused():
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "opendp.prelude", None)
-    extra.library.cache_clear()
-    extra.opendp.cache_clear()
+    libraries.library.cache_clear()
+    libraries.opendp.cache_clear()
     with pytest.raises(ss.SynthstatError, match=r'pip install "\.\[dp\]"'):
         ss.synthesize(DATA, HISTOGRAM)
 

@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 import synthstat as ss
+from synthstat.backends.private.reading import read_for
 from synthstat.cli import main
 from synthstat.privacy import outside_domain
-from synthstat.synthesis.private_input import read_for
 
 STATED = {"epsilon": 0.5, "delta": 0.0, "unit": "one row"}
 

@@ -6,7 +6,7 @@ from sklearn.metrics import fbeta_score, precision_score, roc_auc_score
 
 import synthstat as ss
 from synthstat import risk
-from synthstat.core.nearest import nearest
+from synthstat.kernels.nearest import nearest
 
 KEYS = ["age", "area"]
 

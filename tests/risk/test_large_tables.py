@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import synthstat as ss
-from synthstat.risk import bayes, exposure
+from synthstat.risk import bayes, matching
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,8 @@ def test_sampled_people_get_the_figures_that_they_get_in_the_whole(
     data, syn = survey[::2], ss.synthesize(survey[::2], seed=1)
     options = options or {"holdout": survey[1::2], "columns": ["education", "party", "own_view"]}
     whole = measure(data, syn, **options)
-    monkeypatch.setattr(exposure, "_MOST_PAIRS", 0)
-    monkeypatch.setattr(exposure, "_LEAST_SAMPLE", 100)
+    monkeypatch.setattr(matching, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(matching, "_LEAST_SAMPLE", 100)
     monkeypatch.setattr(bayes, "_MOST_PEOPLE", 100)
     monkeypatch.setattr(bayes, "_SAMPLED_PEOPLE", 100)
     some = measure(data, syn, **options)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthstat.core import chunks
+from synthstat.core.parallel import chunks
 
 
 @pytest.fixture

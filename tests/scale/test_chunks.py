@@ -12,8 +12,8 @@ from click.testing import CliRunner
 import synthstat as ss
 from synthstat import methods, rules
 from synthstat.cli import main
-from synthstat.core import chunks
-from synthstat.io.appending import append_parquet
+from synthstat.core.parallel import chunks
+from synthstat.io.chunked import append_parquet
 
 
 @pytest.mark.parametrize("name", ["s.csv", "s.tsv", "s.parquet"])

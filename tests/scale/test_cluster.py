@@ -13,9 +13,9 @@ from click.testing import CliRunner
 
 import synthstat as ss
 from synthstat import methods, risk, rules
+from synthstat.backends.native import fitting
 from synthstat.cli import main
-from synthstat.core import cluster as clusters
-from synthstat.engine import fitting
+from synthstat.core.parallel import cluster as clusters
 
 on_a_cluster = pytest.mark.dask
 
@@ -169,7 +169,7 @@ def test_a_killed_worker_changes_nothing(
 
 @on_a_cluster
 def test_this_process_never_reads_a_partition(client, people, partition, tmp_path, monkeypatch):
-    monkeypatch.delattr("synthstat.io.folders.Partition.read")
+    monkeypatch.delattr("synthstat.io.partitions.Partition.read")
     ss.Synthesizer(cluster=client).fit(partition(people)).write(tmp_path / "out")
     assert len(pd.read_parquet(tmp_path / "out")) == 600
 

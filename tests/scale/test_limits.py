@@ -14,10 +14,11 @@ from scipy.sparse import csr_array
 
 import synthstat as ss
 from synthstat.cli import main
-from synthstat.core import memory, parallel
+from synthstat.core import memory
 from synthstat.core.microaggregation import mdav
-from synthstat.methods.mixture.gibbs import Chain
-from synthstat.regression.algebra import cross_product
+from synthstat.core.parallel import threads
+from synthstat.kernels.regression.algebra import cross_product
+from synthstat.methods.joint.mixture.gibbs import Chain
 
 # A shell that starts the tests in the background has them ignore Ctrl-C.
 COMMAND = """
@@ -70,7 +71,7 @@ def test_a_thread_stops_once_its_caller_has_given_up(rng, loop):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        parallel.parallel_map(work, [0], 1, interrupt)
+        threads.parallel_map(work, [0], 1, interrupt)
     given_up.set()
     assert stopped.wait(30)
 

@@ -7,7 +7,7 @@ from functools import partial, reduce
 import numpy as np
 import pandas as pd
 
-from synthstat.core.dtypes import days_to_duration
+from synthstat.core.data.dtypes import days_to_duration
 from synthstat.core.expressions.values import (
     Mismatch,
     Type,

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from synthstat.core.dtypes import simplify, without_categories
+from synthstat.core.data.dtypes import simplify, without_categories
 from synthstat.core.types import Array
 
 

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel import seeded, single_threaded
-from synthstat.core.table import Table
+from synthstat.core.parallel.threads import seeded, single_threaded
 from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.evaluation.comparison import Codes
+from synthstat.evaluation.release import Synthetic
 from synthstat.methods import Passive
 from synthstat.plan import Fresh, Keep, Plan, Reweigh, Step
-from synthstat.plan.choice import BY_NAME
+from synthstat.plan.resolve_method import BY_NAME
 from synthstat.risk.bayes.evidence import encode, with_guesses
-from synthstat.risk.exposure import Exposure, Risk
+from synthstat.risk.matching import Exposure, Risk
 from synthstat.synthesis import Synthesis, Synthesizer
-from synthstat.synthesis.comparison import Codes
-from synthstat.synthesis.release import Synthetic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from synthstat.core.codecs import Kind, codec_for
-from synthstat.core.column import Column
-from synthstat.core.table import Table
+from synthstat.core.data.codecs import Kind, codec_for
+from synthstat.core.data.column import Column
+from synthstat.core.data.table import Table
+from synthstat.core.data.variables import Variable, pool
 from synthstat.core.types import Array, Names
-from synthstat.core.variables import Variable, pool
 from synthstat.plan import Plan, Step
-from synthstat.risk.exposure import Exposure
+from synthstat.risk.matching import Exposure
 
 
 class Rows(NamedTuple):

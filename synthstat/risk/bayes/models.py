@@ -11,14 +11,15 @@ from functools import partial
 import numpy as np
 
 from synthstat import methods
-from synthstat.core.column import REGULAR
+from synthstat.backends.native.strata import Strata
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.column import REGULAR
+from synthstat.core.data.table import Table
 from synthstat.core.errors import DataError
-from synthstat.core.parallel import stream
-from synthstat.core.table import Table
+from synthstat.core.parallel.threads import stream
 from synthstat.core.types import Array, Name, Names
-from synthstat.engine.strata import Strata
-from synthstat.methods.contract import (
+from synthstat.evaluation.release import weights_of
+from synthstat.methods.base import (
     JointMethod,
     Method,
     Predictors,
@@ -31,8 +32,7 @@ from synthstat.plan import Plan, Step
 from synthstat.risk.bayes import sampling
 from synthstat.risk.bayes.counting import Cells, Labeller, Leaves
 from synthstat.risk.bayes.evidence import Evidence, Rows
-from synthstat.risk.exposure import Exposure
-from synthstat.synthesis.release import weights_of
+from synthstat.risk.matching import Exposure
 
 _LOOSE_FIT = 0.1
 

@@ -14,12 +14,12 @@ from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import logsumexp, softmax
 
-from synthstat import regression
 from synthstat.core.errors import PlanError
-from synthstat.core.parallel import stream
+from synthstat.core.parallel.threads import stream
 from synthstat.core.types import Array, Names
-from synthstat.methods.design import Design
-from synthstat.regression.algebra import cross_product, cross_products
+from synthstat.kernels import regression
+from synthstat.kernels.regression.algebra import cross_product, cross_products
+from synthstat.methods.design_matrix import Design
 from synthstat.risk.bayes.evidence import Rows
 
 Density: TypeAlias = Callable[[sparse.csr_array, Array], Array]  # by row and draw, in logs

@@ -1,0 +1,1 @@
+"""Ways to share out work, none of which changes a result: threads, chunks and a Dask cluster."""

@@ -1,0 +1,235 @@
+"""An original and its synthetic sets, column by column. Table 0 is the original."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.binning import nist_edges, pooled_edges
+from synthstat.core.crosstab import joint_cells
+from synthstat.core.data.codecs import codec_for
+from synthstat.core.data.table import as_frame
+from synthstat.core.data.variables import Classes, Variable, pool
+from synthstat.core.errors import DataError, PlanError, as_names, require_columns, require_whole
+from synthstat.core.notes import Note, as_lines
+from synthstat.core.types import Array, Name
+from synthstat.evaluation.release import Release, Synthetic, weights_of
+from synthstat.io.align_names import matched
+from synthstat.io.metadata import declared_missing
+from synthstat.plan.identifiers import is_named_like_id, looks_like_identifier
+from synthstat.result import Synthesis
+
+Columns = Iterable[Name] | None
+Codes = Mapping[Any, object] | None
+
+_NEARLY_UNIQUE = 0.9
+_MANY_LEVELS = 20
+
+
+class Comparison:
+    """A holdout, if there is one, is the last table.
+
+    `can_weigh` says that the measure uses `self.weights`, whose column is `weights_name`.
+    """
+
+    def __init__(
+        self,
+        original: pd.DataFrame,
+        synthetic: Synthetic,
+        cont_na: Codes = None,
+        weights: Name = None,
+        holdout: pd.DataFrame | None = None,
+        *,
+        can_weigh: bool = False,
+    ) -> None:
+        original, self.notes = as_frame(original, "The original"), list[Note]()
+        self.release = Release.of(synthetic, cont_na).matched_to(original, self.notes)
+        stated = synthetic.cont_na if isinstance(synthetic, Synthesis) else {}
+        if cont_na is None and not (isinstance(synthetic, Synthesis) and synthetic.methods):
+            declared = {
+                n: codes for n, codes in declared_missing(original).items() if n not in stated
+            }
+            self.release = replace(self.release, cont_na={**self.release.cont_na, **declared})
+        require_columns(cont_na or (), original.columns, "`cont_na`")
+        self.frames = [original, *self.release.frames]
+        if holdout is not None:
+            holdout, notes = matched(original, as_frame(holdout, "`holdout`"), "the holdout")
+            self.notes += [note for note in notes if note.kind != "new_levels"]  # as in any sample
+            self.frames.append(holdout)
+        self.weights_name = self._default_weights(can_weigh) if weights is None else weights
+        self.weights = weights_of(self.frames, self.weights_name, self.notes)
+
+    def _default_weights(self, can_weigh: bool) -> Name:
+        """Rows that imitate the weighted original are bound to differ from the unweighted one."""
+        name = self.release.weights
+        if name is None:
+            return None
+        if not self.release.is_self_weighting:
+            remedy = f" To use them, pass `weights={name!r}`." if can_weigh else ""
+            message = "These survey weights are ignored, so the samples are compared." + remedy
+        elif can_weigh and name in self.frames[0]:
+            self.note(name, "weights_used", "They are used, as they were by the synthesis.")
+            return name
+        else:
+            message = (
+                "The synthesis imitates the weighted original, and is compared with the unweighted "
+                "one. So a correct synthesis can score badly."
+            )
+        self.note(name, "weights_ignored", message)
+        return None
+
+    @property
+    def weight_columns(self) -> list[Name]:
+        """They are not data. Synthetic weights are invented, and would hide every copied record."""
+        made = self.release.weights
+        names = [self.weights_name, None if made in self.release.kept else made]
+        return [name for name in names if name is not None]
+
+    def note(self, column: Name, kind: str, message: str) -> None:
+        self.notes.append(Note(column, kind, message))
+
+    @property
+    def sets(self) -> pd.RangeIndex:
+        """The numbers of the synthetic tables."""
+        return pd.RangeIndex(1, 1 + len(self.release.frames), name="set")
+
+    def variable(self, name: Name, option: str = "`columns`") -> Variable:
+        require_columns([name], self.frames[0].columns, option)
+        if not all(name in frame for frame in self.frames):
+            raise DataError(f"The column {name!r} is not in every table.")
+        variable = pool(
+            name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
+        )
+        if variable.kind.has_levels and not shares_values(variable):
+            self._on_no_common_label(name)
+        return variable
+
+    def grouping(self, name: Name, ngroups: int) -> Classes:
+        """Classes whose labels a result will show."""
+        variable = self.variable(name, "`by`")
+        if self._is_identifier(name):
+            raise PlanError(
+                f"`by` names {name!r}, an identifier, which would be shown. Use a coarser column."
+            )
+        return original_classes(variable, ngroups)
+
+    def _on_no_common_label(self, name: Name) -> None:
+        message = "It has no label in common with the original. Was it recoded?"
+        self.note(name, "no_common_label", message)
+
+    def variables(
+        self, columns: Columns, *, without: Sequence[Name] = (), least: int = 1
+    ) -> list[Variable]:
+        """Those that can be scored. The others are named in the notes."""
+        if columns is None:
+            names = [name for name in self.frames[0] if name not in self.weight_columns]
+        else:
+            names = list(as_names(columns, "columns"))
+            require_columns(names, self.frames[0].columns, "`columns`")
+        found = []
+        for name in (name for name in names if name not in without):
+            try:
+                if columns is None and self._is_identifier(name):
+                    raise DataError("It is an identifier; name it in `columns` to score it.")
+                found.append(self.variable(name))
+            except DataError as error:
+                cause = str(error).replace(f"The column {name!r}", "It")
+                self.note(name, "not_scored", f"Not scored. {cause}")
+        if len(found) < least:
+            causes = " ".join(as_lines(self.notes))
+            raise DataError(
+                f"This measure needs {least} column(s) that both tables have. {causes}".strip()
+            )
+        return found
+
+    def _is_identifier(self, name: Name) -> bool:
+        column = self.frames[0][name]
+        if name in self.release.identifiers:
+            return True
+        if column.dtype.kind in "iuf":
+            # Sorted whole numbers may be data, unless they were named or replaced as an id is.
+            is_suspect = looks_like_identifier(name, codec_for(column))
+            return is_suspect and (is_named_like_id(name) or not shares_values(self.variable(name)))
+        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+            return False
+        return bool(column.nunique() >= max(_MANY_LEVELS, _NEARLY_UNIQUE * column.count()))
+
+    def note_kept(self, variables: Sequence[Variable], message: str) -> None:
+        self.notes += [
+            Note(v.name, "kept", message) for v in variables if v.name in self.release.kept
+        ]
+
+    def counts(self, columns: Sequence[Classes]) -> Array:
+        """A row for each table, and a column for each cell that some table fills."""
+        cells, size = cross(columns)
+        counts = np.array(
+            [np.bincount(c, w, size) for c, w in zip(cells, self.weights, strict=True)], float
+        )
+        return counts[:, counts.any(axis=0)]
+
+
+def shares_values(variable: Variable) -> bool:
+    """Whether every table has some value of the original's, if that has any."""
+    real = variable.parts[0][~np.isnan(variable.parts[0])]
+    return not len(real) or all(
+        part[0] in real or np.isin(part, real).any() for part in variable.parts[1:]
+    )
+
+
+def cross(columns: Sequence[Classes]) -> tuple[list[Array], int]:
+    return joint_cells(
+        [column.codes for column in columns], [len(column.labels) for column in columns]
+    )
+
+
+def pooled_classes(variable: Variable, ngroups: int) -> Classes:
+    """Numbers grouped as synthpop does, by the quantiles of all the tables together."""
+    require_whole(ngroups, "ngroups", least=2)
+    if variable.kind.has_levels:
+        return variable.classes()
+    return variable.classes(pooled_edges(variable.present(), ngroups, len(variable.cont_na)))
+
+
+def original_classes(variable: Variable, ngroups: int) -> Classes:
+    """Numbers grouped as NIST does, by the quantiles of the original."""
+    require_whole(ngroups, "ngroups", least=2)
+    if variable.kind.has_levels:
+        return variable.classes()
+    return variable.classes(nist_edges(variable.present(slice(1)), ngroups))
+
+
+def feature_matrices(
+    variables: Sequence[Variable], notes: list[Note], most: int = 50
+) -> tuple[list[Array], pd.DataFrame]:
+    """Dense matrices of z-scores and indicators, and each feature's `label` and `is_number`.
+
+    Indicators are scaled so that differing in a category weighs as much as one standard deviation.
+    A column's levels beyond the `most` commonest share one.
+    """
+    blocks, described = [], list[tuple[str, bool]]()
+    for variable in variables:
+        labels = variable.classes().labels
+        counts = np.bincount(
+            np.concatenate([place for place, _ in variable.features]), minlength=len(labels)
+        )
+        used = np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
+        column = np.full(len(labels), len(used))
+        column[used] = np.arange(len(used))
+        is_number = [not variable.kind.has_levels and place == 0 for place in used]
+        names = [
+            str(variable.name) if n else f"{variable.name}: {labels[p]}"
+            for p, n in zip(used, is_number, strict=True)
+        ]
+        if np.count_nonzero(counts) > len(used):
+            message = f"Only its {most} commonest levels are told apart."
+            notes.append(Note(variable.name, "levels_pooled", message))
+            names, is_number = [*names, f"{variable.name}: other"], [*is_number, False]
+        scales = np.diag(np.where(is_number, 1, 0.5**0.5))
+        blocks.append(
+            [scales[column[place]] * value[:, None] for place, value in variable.features]
+        )
+        described += zip(names, is_number, strict=True)
+    matrices = [np.hstack(parts) for parts in zip(*blocks, strict=True)]
+    return matrices, pd.DataFrame(described, columns=["label", "is_number"])

@@ -1,0 +1,1 @@
+"""The formats that are not text: SPSS, Stata, SAS, R, Excel, OpenDocument, Parquet and Feather."""

@@ -1,0 +1,1 @@
+"""From cells of text, whether in a CSV file or a sheet, to a table with types."""

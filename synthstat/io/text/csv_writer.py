@@ -1,0 +1,97 @@
+"""Write delimited text, with each value spelt as the input spelt it."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.data.dtypes import without_categories
+from synthstat.core.notes import Note
+from synthstat.core.types import Name
+from synthstat.io.labels import without_tags
+from synthstat.io.layout import Layout
+
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+
+
+def write_text(frame: pd.DataFrame, file: Path) -> tuple[bytes, list[Note]]:
+    text, encoding = spelt_rows(frame, True, {}), (Layout.of(frame) or Layout()).encoding
+    try:
+        return text.encode(encoding), []
+    except UnicodeEncodeError:
+        message = f"{file} is written in UTF-8, as {encoding} lacks some of its letters."
+        return text.encode(errors="replace"), [Note(None, "encoding", message)]
+
+
+def spelt_rows(frame: pd.DataFrame, with_header: bool, models: Mapping[Name, pd.Series]) -> str:
+    """A column is spelt as if it also had the values of its model."""
+    layout, columns = Layout.of(frame) or Layout(), []
+    for name, column in without_tags(frame).items():
+        if name in models:
+            column = pd.concat([without_categories(column), models[name]])
+        columns.append(format_column(str(name), column, layout)[: len(frame)])
+    out = io.StringIO(newline="")
+    # The writer quotes only the line ends that it writes itself, so give it both.
+    writer = csv.writer(_WithLineEnd(out, layout.newline), delimiter=layout.delimiter)
+    if with_header:
+        writer.writerow(map(str, frame.columns))
+    writer.writerows(zip(*columns, strict=True))
+    return out.getvalue()
+
+
+class _WithLineEnd:
+    def __init__(self, out: io.StringIO, newline: str) -> None:
+        self._out, self._newline = out, newline
+
+    def write(self, row: str) -> None:
+        self._out.write(row[:-2] + self._newline)
+
+
+def without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
+    """An apostrophe goes before each text that a spreadsheet would compute."""
+
+    def escaped(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+    safe = frame.copy()
+    for name, column in frame.items():
+        if (plain := without_categories(column)).dtype.kind in "OU":
+            safe[name] = pd.Series(list(map(escaped, plain)), frame.index, dtype=object)
+    return safe.rename(columns=escaped)
+
+
+def format_column(name: str, column: pd.Series, layout: Layout) -> list[str]:
+    positions, distinct = pd.factorize(without_categories(column))
+    texts = _spell(name, pd.Series(distinct), layout)
+    return np.array([*texts, layout.missing.get(name, "")], dtype=object)[positions].tolist()
+
+
+def _spell(name: str, values: pd.Series, layout: Layout) -> list[str]:
+    if values.dtype.kind == "b":
+        return [layout.truth.get(name, ["False", "True"])[int(value)] for value in values]
+    if values.dtype.kind == "f":
+        plain = values.to_numpy(getattr(values.dtype, "numpy_dtype", None))
+        return [
+            _spell_number(v, layout.decimals.get(name)).replace(".", layout.decimal) for v in plain
+        ]
+    if values.dtype.kind == "M" and (pattern := layout.date_format.get(name)):
+        texts = values.dt.strftime(pattern)
+        if (pd.to_datetime(texts, format=pattern, errors="coerce") == values).all():
+            return texts.tolist()
+    if values.dtype == object and layout.decimal != ".":  # it may hold numbers too
+        return [
+            str(v).replace(".", layout.decimal) if isinstance(v, float | Decimal) else str(v)
+            for v in values
+        ]
+    return values.astype(str).tolist()
+
+
+def _spell_number(value: np.floating, places: int | None) -> str:
+    """With the input's decimal places, unless that would change the value."""
+    padded = f"{value:.{places}f}" if places is not None and abs(value) < 1e16 else None
+    return padded if padded and type(value)(padded) == value else str(value)

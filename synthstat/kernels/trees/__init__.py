@@ -1,0 +1,69 @@
+"""Classification and regression trees over integer codes, in compiled kernels.
+
+Importing this loads numba, so methods import it when they first fit.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthstat.core.parallel.threads import in_slices
+from synthstat.core.sampling import within_runs
+from synthstat.core.types import Array, Rng
+from synthstat.kernels.trees.grower import grow_nodes
+from synthstat.kernels.trees.nodes import LEFT, SIZE, START
+from synthstat.kernels.trees.problem import Limits, Problem
+from synthstat.kernels.trees.route import route
+
+__all__ = ["Limits", "Problem", "Tree", "grow_tree"]
+
+_ROUTED_TOGETHER = 256
+
+
+@dataclass(frozen=True, repr=False)
+class Tree:
+    nodes: Array
+    levels: Array
+    rows: Array  # the training rows, leaf by leaf
+    weights: Array | None  # of those rows
+
+    def donors(self, codes: Array, rows: Array, rng: Rng) -> Array:
+        """For each of the `rows` of `codes`, a training row from its leaf."""
+        return self.rows[self.positions(codes, rows, rng)]
+
+    def positions(self, codes: Array, rows: Array, rng: Rng) -> Array:
+        """Where those donors stand in `rows`."""
+        leaves, uniforms = self._route(codes, rows, rng)
+        starts, sizes = (self.nodes[:, field].astype(np.int64)[leaves] for field in (START, SIZE))
+        return within_runs(starts, sizes, uniforms, self.weights)
+
+    def runs(self) -> tuple[Array, Array]:
+        """Where each leaf starts in `rows`, in order, and its size."""
+        starts = np.sort(self.nodes[self.nodes[:, LEFT] == 0, START]).astype(np.int64)
+        return starts, np.diff(starts, append=len(self.rows))
+
+    def leaves_of(self, codes: Array, rows: Array, rng: Rng) -> Array:
+        """For each of the `rows` of `codes`, the number of its leaf among the `runs`."""
+        return np.searchsorted(self.runs()[0], self.nodes[self._route(codes, rows, rng)[0], START])
+
+    def _route(self, codes: Array, rows: Array, rng: Rng) -> tuple[Array, Array]:
+        leaves, uniforms = np.zeros(len(rows), np.uint32), rng.random(len(rows))
+
+        def send(part: slice) -> None:
+            going = np.zeros(_ROUTED_TOGETHER, np.uint32)
+            route(self.nodes, self.levels, codes, rows[part], uniforms[part], leaves[part], going)
+
+        in_slices(send, len(rows))
+        return leaves, uniforms
+
+    def leaves(self) -> list[Array]:
+        """The training rows of each leaf."""
+        leaves = self.nodes[self.nodes[:, LEFT] == 0]
+        return [self.rows[start : start + size] for start, size in leaves[:, [START, SIZE]]]
+
+
+def grow_tree(problem: Problem, rows: Array, limits: Limits, rng: Rng) -> Tree:
+    """Fit a tree to some rows, which may repeat. No predictor is binned: every cut is tried."""
+    rows = rows.astype(np.uint32)
+    nodes, levels, _ = grow_nodes(problem, rows, limits, rng)
+    return Tree(nodes, levels, rows, problem.weights[rows] if len(problem.weights) else None)

@@ -1,0 +1,1 @@
+"""Methods that draw one column at a time, given the columns before it."""

@@ -1,0 +1,224 @@
+"""Methods that draw a real value from a leaf of a tree."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from synthstat.core.data.codecs import Kind
+from synthstat.core.errors import (
+    PlanError,
+    require_between,
+    require_columns,
+    require_whole,
+    suggestion,
+)
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.methods.base import (
+    BlockSampler,
+    JointMethod,
+    Method,
+    Predictors,
+    Sampler,
+    Target,
+    bootstrap,
+)
+from synthstat.methods.conditional.balance import BalancedLeaves
+from synthstat.methods.conditional.leaves import Leaves, OneTree, WholeDonors, grow_leaves
+
+_MINBUCKET = 5
+_DRAWS = ("random", "balanced")
+_NTREE = 10
+_CTREE_MINSPLIT = 20
+
+
+class _TreeMethod(Method):
+    _takes_weights: ClassVar[bool] = True
+
+    def _for_states(self) -> Method:
+        return self
+
+    def _gives_away(self) -> str | None:
+        if not self._is_balanced:
+            return None
+        return "keeps counts almost exactly, so what the others leave over is the target's value"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cart(_TreeMethod):
+    """A classification or regression tree (Reiter 2005). This is the default method.
+
+    A leaf has at least `minbucket` rows, and a node is split only if it has three times that.
+    A split must remove the share `cp` of the total impurity; by default any gain will do.
+
+    With `draw="balanced"` each leaf deals out its values in their real proportions, to the rows
+    that keep the column's table by each predictor closest to the real one. That removes most
+    sampling noise, and with it the cover that noise gives; see `Guarded`.
+    """
+
+    minbucket: int = _MINBUCKET
+    cp: float | None = None
+    draw: str = "random"
+
+    def __post_init__(self) -> None:
+        require_whole(self.minbucket, "minbucket")
+        require_between(self.cp or 0, "cp", 0, 1)
+        if self.draw not in _DRAWS:
+            raise PlanError(f"There is no `draw` {self.draw!r}. {suggestion(self.draw, _DRAWS)}")
+
+    @property
+    def _is_balanced(self) -> bool:
+        return self.draw == "balanced"
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        leaves = self._leaves(x, y, rng)
+        if self._is_balanced:
+            return BalancedLeaves(leaves, x, y, self.minbucket)
+        return OneTree.of(leaves)
+
+    def _leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
+        return grow_leaves(
+            x, y, [x._rows], rng, self.minbucket, 3 * self.minbucket, cp=self.cp or 0
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarded(_TreeMethod):
+    """Trees with large leaves and balanced draws, whose rare numbers are smoothed.
+
+    It keeps tables better than `Cart` and copies fewer records. But margins are nearly exact, so
+    it does not protect a person from an intruder who knows all the other records.
+
+    By default `minbucket` is 5 times the cube root of the rows for a category, and 15 times for a
+    number, but at most a twentieth of the rows and at least 40. Numbers are drawn late.
+    """
+
+    minbucket: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.minbucket is not None:
+            require_whole(self.minbucket, "minbucket")
+
+    @property
+    def _is_balanced(self) -> bool:
+        return True
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        size = self.minbucket or self._leaf_size(x, y)
+        # A higher bar for splitting would leave distinct groups, each big enough, in one leaf.
+        return BalancedLeaves(grow_leaves(x, y, [x._rows], rng, size, 2 * size), x, y, size)
+
+    def _leaf_size(self, x: Predictors, y: Target) -> int:
+        """An exact number does most to make a copy, and its slopes make up for larger leaves."""
+        size = (5 if y.n_classes else 15) * math.cbrt(len(x))
+        return round(max(min(size, len(x) / 20), 40))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ctree(_TreeMethod):
+    """A conditional inference tree: a node is split while a test gives 1 - p > `mincriterion`."""
+
+    minbucket: int = _MINBUCKET
+    mincriterion: float = 0.9
+
+    def __post_init__(self) -> None:
+        require_whole(self.minbucket, "minbucket")
+        require_between(self.mincriterion, "mincriterion", 0, 1)
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        return OneTree.of(self._leaves(x, y, rng))
+
+    def _leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
+        minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
+        return grow_leaves(
+            x, y, [x._rows], rng, self.minbucket, minsplit, mincriterion=self.mincriterion
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bag(_TreeMethod):
+    """Bagging: `ntree` trees on bootstrap samples. Each row draws from one, chosen at random.
+
+    Natively the defaults are 10 trees and leaves of 5 rows; in R they are synthpop's.
+    """
+
+    minbucket: int | None = None
+    ntree: int | None = None
+
+    def __post_init__(self) -> None:
+        for option, count in vars(self).items():
+            if count is not None:
+                require_whole(count, option)
+
+    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
+        # Repeats are dropped, so that a leaf holds `minbucket` different records.
+        samples = [x._rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree or _NTREE)]
+        minbucket, mtry = self.minbucket or _MINBUCKET, self._predictors_tried(len(x.names), y)
+        return grow_leaves(x, y, samples, rng, minbucket, 2 * minbucket, mtry=mtry)
+
+    def _predictors_tried(self, available: int, y: Target) -> int:
+        return available
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rf(Bag):
+    """A random forest: bagging in which each split sees `mtry` predictors, chosen at random.
+
+    The default is the square root of their number for a category, and a third for a number.
+    """
+
+    mtry: int | None = None
+
+    def _predictors_tried(self, available: int, y: Target) -> int:
+        return self.mtry or max(1, math.isqrt(available) if y.n_classes else available // 3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranger(Rf):
+    """Natively the same as `Rf`. With the R backend, synthpop's forest from the ranger package."""
+
+
+@dataclass(frozen=True)
+class Survctree(JointMethod):
+    """A survival tree for a time, drawn together with its `event` column from one donor.
+
+    The event is marked by 1, by True, or by the second of two levels. Splits use the log-rank test.
+    """
+
+    event: Name
+    _: KW_ONLY
+    minbucket: int = _MINBUCKET
+    _takes_weights: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        require_whole(self.minbucket, "minbucket")
+
+    def _block(self, time: Name, columns: Names) -> Names:
+        require_columns([self.event], [name for name in columns if name != time], repr(self))
+        return (time, self.event)
+
+    def _objection(self, block: Predictors) -> str | None:
+        time, event = (block._table.columns[name] for name in block.names)
+        if time.kind.has_levels:
+            return "needs a time that is a number or a duration"
+        if not np.isin(block._cells(event.name).values, (0, 1)).all():
+            return f"needs the event {event.name!r} to be 0 or 1, a boolean, or of two levels"
+        return None
+
+    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+        time, event = map(block._cells, block.names)
+        known = block._table.columns[block.names[0]].is_on_scale(time) & ~event.missing
+        scores = np.zeros(len(x))
+        scores[known] = logrank_scores(time.values[known], event.values[known])
+        minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
+        target = Target(scores, 0, Kind.NUMBER)
+        leaves = grow_leaves(x, target, [x._rows], rng, self.minbucket, minsplit, mincriterion=0.9)
+        return WholeDonors(leaves, [block._table.cells[name] for name in block.names])
+
+
+def logrank_scores(time: Array, event: Array) -> Array:
+    """The event less the Nelson-Aalen cumulative hazard at the row's time."""
+    rank = np.unique(time, return_inverse=True)[1]
+    at_risk = np.bincount(rank)[::-1].cumsum()[::-1]
+    return event - (np.bincount(rank, event) / at_risk).cumsum()[rank]

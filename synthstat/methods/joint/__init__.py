@@ -1,0 +1,1 @@
+"""Methods that draw several columns at once."""

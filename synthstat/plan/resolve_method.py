@@ -1,0 +1,117 @@
+"""From what the user wrote as a method to the object that does the work."""
+
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from synthstat import methods
+from synthstat.core.data.codecs import Kind
+from synthstat.core.data.column import REGULAR
+from synthstat.core.data.table import Table
+from synthstat.core.errors import PlanError, listing, suggestion
+from synthstat.core.types import Name
+from synthstat.methods.base import (
+    JointMethod,
+    Method,
+    Predictors,
+    Technique,
+    states_of,
+    target_of,
+)
+from synthstat.methods.conditional.estimator import Estimator
+from synthstat.plan.method_text import parse_call
+from synthstat.plan.plan import Step
+
+
+@dataclass(frozen=True)
+class Keep(Technique):
+    """Copy the column."""
+
+
+@dataclass(frozen=True)
+class Fresh(Technique):
+    """Give an identifier new values."""
+
+
+@dataclass(frozen=True)
+class Parametric(Technique):
+    """Stands for the regression that suits the column's type."""
+
+    def suited_to(self, table: Table, name: Name) -> Method:
+        column, codes = table.columns[name], table.codes_of(name)
+        if not column.kind.has_levels:
+            return methods.Normrank()
+        if np.count_nonzero(np.bincount(codes)) <= 2 and not column.has_gaps:
+            return methods.Logreg()
+        return methods.Polr() if column.kind is Kind.ORDINAL else methods.Polyreg()
+
+
+_NEED_ARGUMENTS = {
+    "nested": 'methods.Nested("group")',
+    "passive": 'methods.Passive("a + b")',
+    "survctree": 'methods.Survctree("event")',
+}
+_CLASSES = [Keep, Parametric, *(getattr(methods, name) for name in methods.__all__)]
+BY_NAME: dict[str, type[Technique]] = {
+    kind.__name__.lower(): kind
+    for kind in _CLASSES
+    if Technique in kind.__mro__ and kind is not Method
+}
+
+
+def as_technique(given: object) -> Technique:
+    if isinstance(given, Technique):
+        return given
+    if isinstance(given, str) and "(" in given:
+        return _with_options(*parse_call(given))
+    if isinstance(given, str):
+        if given in _NEED_ARGUMENTS:
+            raise PlanError(f"{given!r} needs an argument: write `{_NEED_ARGUMENTS[given]}`.")
+        return _with_options(given, [], {})
+    if isinstance(given, type):
+        raise PlanError(f"`method` needs an object, not a class: write `{given.__name__}()`.")
+    if hasattr(given, "get_params") and hasattr(given, "fit"):
+        from sklearn.base import clone
+
+        return Estimator(clone(given))  # a clone is unfitted, and so holds no records
+    raise PlanError(
+        "`method` takes a name, a `methods.Method`, a scikit-learn estimator, or a dictionary of "
+        f"these by column, not {type(given).__name__}."
+    )
+
+
+def _with_options(name: str, arguments: list[Any], options: dict[str, Any]) -> Technique:
+    if name not in BY_NAME:
+        raise PlanError(f"There is no method {name!r}. {suggestion(name, sorted(BY_NAME))}")
+    known = signature(BY_NAME[name])
+    for option in options:
+        if option not in known.parameters:
+            hint = suggestion(option, known.parameters) if known.parameters else "It has none."
+            raise PlanError(f"The method {name!r} has no option {option!r}. {hint}")
+    try:
+        return BY_NAME[name](*arguments, **options)
+    except TypeError:
+        raise PlanError(
+            f"The options do not suit {name!r}. Give them by name: {listing(known.parameters)}."
+        ) from None
+
+
+def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
+    """Refuse a method that cannot model its column in these rows."""
+    method, name, objection = step.method, step.columns[0], None
+    if isinstance(method, JointMethod):
+        objection = method._objection(Predictors(table, step.columns, table.all_rows()))
+    elif isinstance(method, Method):
+        x = Predictors(table, step.predictors, rows)
+        x = x.take(np.flatnonzero(states_of(x, name, method) == REGULAR))
+        if len(x) and np.ptp(table.codes_of(name)[x._rows]):
+            y = target_of(x, name)[0]
+            objection = method.objection(y) or method._objection_to_inputs(name, x, y)
+    if objection:
+        kind = f" ({table.columns[name].kind})" if len(step.columns) == 1 else ""
+        raise PlanError(
+            f"The method {method.name!r} does not suit {listing(step.columns)}{kind}: it "
+            f'{objection}. Choose another method; "cart" suits any column.'
+        )

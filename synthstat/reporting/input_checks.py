@@ -1,0 +1,59 @@
+"""Checks on the tables themselves, without which a risk could read as low by mistake."""
+
+import numpy as np
+
+from synthstat.core.data.table import shared_codes
+from synthstat.core.data.variables import Variable
+from synthstat.core.errors import DataError, listing
+from synthstat.core.types import Name
+from synthstat.reporting.request import Candidate
+from synthstat.risk.matching import Counts, Exposure, exact_classes
+
+_LEAST_KNOWN_LABELS = 0.8
+_LEAST_KNOWN_NUMBERS = 0.05
+_SAME_ROWS = 0.9
+
+
+def unmatched_columns(c: Candidate) -> list[Name]:
+    """Those whose synthetic values are seldom real ones, because they are recoded or invented."""
+    exposure = Exposure(c.original, c.synthetic, c.cont_na)
+
+    def is_unmatched(variable: Variable) -> bool:
+        if not variable.kind.has_levels:  # as the risk measures see it, whatever the storage
+            variable = exposure.variable(variable.name)
+        made = variable.present(slice(1, None))
+        least = _LEAST_KNOWN_LABELS if variable.kind.has_levels else _LEAST_KNOWN_NUMBERS
+        return bool(len(made) and np.isin(made, variable.present(slice(1))).mean() < least)
+
+    return [name for name, variable in c.variables.items() if is_unmatched(variable)]
+
+
+def copied_columns(c: Candidate) -> tuple[list[Name], list[Name]]:
+    """The columns that are the original's row by row, and the identifiers with real values."""
+    in_place, identifiers = dict[Name, None](), dict[Name, None]()
+    for frame in c.comparison.frames[1:]:
+        for name in (n for n in c.original if n in frame and n not in c.release.kept):
+            real, made = shared_codes(c.original[name], frame[name])
+            chance = np.sum((np.bincount(real) / len(real)) ** 2)
+            if len(real) == len(made) and np.mean(real == made) > _SAME_ROWS + chance / 10:
+                in_place[name] = None
+            elif c.comparison._is_identifier(name) and np.isin(made[made > 0], real).any():
+                identifiers[name] = None
+    return list(in_place), list(identifiers)
+
+
+def check_holdout(c: Candidate) -> None:
+    if (holdout := c.brief.holdout) is None:
+        return
+    if lacking := [name for name in c.variables if name not in holdout]:
+        raise DataError(f"The holdout lacks {listing(lacking)}. Give it the original's columns.")
+    variables = Exposure(c.original, c.original, holdout=holdout).variables(list(c.variables))
+    rows = Counts(list(map(exact_classes, variables)))
+    # A stranger has a twin in the original about as often as its own people have.
+    found, expected = np.mean(rows.seen_from(-1, 0) > 0), np.mean(rows.seen_from(0, 0) > 1)
+    noise = np.sqrt(max(expected * (1 - expected), 0.01) * (1 / len(holdout) + 2 / len(c.original)))
+    if found > expected + 4 * noise + 0.02:
+        raise DataError(
+            f"{found:.0%} of the holdout's rows are in the original, where about {expected:.0%} "
+            "would be by chance. Drop the holdout from the original before you synthesise."
+        )

@@ -1,0 +1,140 @@
+"""What a report is asked to cover, checked before anything is measured."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from synthstat.core.errors import PlanError, as_values, listing, require_columns, suggestion
+from synthstat.core.memory import require_room
+from synthstat.core.types import Name, Names
+from synthstat.evaluation.comparison import Codes, Comparison
+from synthstat.evaluation.release import Release
+from synthstat.io.align_names import respellings
+from synthstat.plan import Plan
+from synthstat.rules import Rule
+from synthstat.synthesis import Synthesis
+
+Json = dict[str, Any]
+
+_BYTES_PER_CELL = 40  # of the original and the sets
+
+MEASURES = {
+    "distributions": "Distributions",
+    "tables": "Two-way tables",
+    "propensity": "Propensity",
+    "k_marginal": "k-marginal score",
+    "subgroups": "Subgroups",
+    "models": "Models",
+    "rules": "Rule audit",
+    "copies": "Copied records",
+    "identity": "Replicated uniques",
+    "extremes": "Extreme values",
+    "attribute": "CAP and DiSCO",
+    "bayesian": "Bayesian attribute risk",
+    "membership": "Membership",
+}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Brief:
+    """None for `models`, `by`, `rules` or `weights` leaves the choice to each candidate."""
+
+    original: pd.DataFrame
+    holdout: pd.DataFrame | None
+    keys: Names
+    targets: Names
+    models: Mapping[str, str] | None
+    by: tuple[Names, ...] | None
+    rules: tuple[Rule, ...] | None
+    weights: Name
+    cont_na: Codes
+    measures: tuple[str, ...]
+    min_count: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        groups = [name for names in self.by or () for name in names]
+        weights = [] if self.weights is None else [self.weights]
+        named = {"keys": self.keys, "targets": self.targets, "by": groups, "weights": weights}
+        for option, names in named.items():
+            require_columns(names, self.original.columns, f"`{option}`")
+        if both := [name for name in self.targets if name in self.keys]:
+            raise PlanError(f"{listing(both)} are in both `keys` and `targets`. Choose one.")
+        require_measures(self.measures)
+
+
+def require_measures(names: Iterable[object]) -> None:
+    for name in names:
+        if not isinstance(name, str) or name not in MEASURES:
+            raise PlanError(f"There is no measure {name!r}. {suggestion(name, MEASURES)}")
+
+
+def as_models(given: object) -> dict[str, str] | None:
+    """Each formula's family."""
+    if given is None:
+        return None
+    models = dict(given) if isinstance(given, Mapping) else dict.fromkeys(as_values(given), "")
+    if not all(isinstance(text, str) for pair in models.items() for text in pair):
+        raise PlanError("`models` is a list of formulas, or a dictionary of their families.")
+    return models
+
+
+class Candidate:
+    """One synthesis under review, with what follows from its plan."""
+
+    def __init__(self, name: str, given: Any, brief: Brief) -> None:
+        self.name, self.brief, self.original = name, brief, brief.original
+        release = Release.of(given, brief.cont_na)
+        self.synthesis = given if isinstance(given, Synthesis) else None
+        self.synthetic = self.synthesis or list(release.frames)
+        self.plan: Plan | None = self.synthesis.plan if self.synthesis else None
+        made = respellings([release.weights], brief.original).get(release.weights, release.weights)
+        self.weights = made if brief.weights is None and made in brief.original else brief.weights
+        self.rules = self.plan.rules if self.plan and brief.rules is None else brief.rules or ()
+        self.comparison = Comparison(brief.original, self.synthetic, brief.cont_na, self.weights)
+        self.release = self.comparison.release
+        # Settled once, so that samples of the sets and the holdout are read with the same codes.
+        self.cont_na = {n: codes for n, codes in self.release.cont_na.items() if n in self.original}
+        needed = _BYTES_PER_CELL * sum(frame.size for frame in self.comparison.frames)
+        require_room(needed, "The report", "Report on fewer sets or columns, or area by area.")
+        # A weight that differs would hide a record that is otherwise copied, so it is left out.
+        self.variables = {v.name: v for v in self.comparison.variables(None)}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For the measures that take any columns."""
+        return {"columns": list(self.variables), "cont_na": self.cont_na}
+
+    @cached_property
+    def joined(self) -> pd.DataFrame:
+        """All the sets as one table, which is what an intruder has."""
+        return pd.concat(self.comparison.frames[1:], ignore_index=True)
+
+    @cached_property
+    def is_self_weighting(self) -> bool:
+        """Whether the synthetic rows count equally though the original's do not."""
+        real, *made = self.comparison.weights
+        is_flat = all(w is None or w.max() - w.min() <= 0.05 * w.mean() for w in made)
+        if self.release.weights is not None:
+            return self.release.is_self_weighting
+        return real is not None and is_flat and real.max() > 1.05 * real.min()
+
+    def as_release(self, *frames: pd.DataFrame) -> Synthesis:
+        """Other tables in the place of the sets: samples of them, or real people as a control."""
+        if self.synthesis:
+            return replace(self.synthesis, _frames=frames)
+        return Synthesis.from_frames(frames)
+
+    def levels_in(self, name: Name) -> int:
+        """0 for a column that is not scored or is on a scale."""
+        variable = self.variables.get(name)
+        if variable is None or not variable.kind.has_levels:
+            return 0
+        return int(pd.Series(variable.parts[0]).nunique())
+
+
+def texts(names: Iterable[Name]) -> list[str]:
+    return list(map(str, names))

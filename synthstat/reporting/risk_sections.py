@@ -1,0 +1,118 @@
+"""The sections on disclosure risk, as plain data."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from synthstat import risk
+from synthstat.core.errors import DataError
+from synthstat.core.types import Name
+from synthstat.reporting.findings import Findings, NotAskedError
+from synthstat.reporting.request import Json, texts
+
+_CLASSES = 10
+
+
+def _riskiest(frame: pd.DataFrame, figure: str) -> Json:
+    return dict(frame.iloc[int(np.argmax(frame[figure].fillna(-1)))])
+
+
+def copies(findings: Findings) -> Json:
+    """A column that seldom matches would hide every copy, and is left out."""
+    c = findings.candidate
+    if not (columns := [name for name in c.variables if name not in findings.unmatched]):
+        findings.require_matched(c.variables)
+    result = risk.exact_matches(
+        c.original, c.joined, columns=columns, holdout=c.brief.holdout, seed=c.brief.seed
+    )
+    figures = findings.keep(result).to_frame().iloc[0]
+    return {"UEM_holdout": None, **figures, "left_out": texts(findings.unmatched)}
+
+
+def identity(findings: Findings) -> Json:
+    c = findings.candidate
+    if not c.brief.keys:
+        raise NotAskedError("No `keys` were named.")
+    findings.require_matched(c.brief.keys)
+    result = risk.replicated_uniques(c.original, c.synthetic, keys=c.brief.keys, cont_na=c.cont_na)
+    counts = _riskiest(findings.keep(result).to_frame(), "replicated_uniques")
+    agreement = result.agreement.loc[[name in c.brief.targets for name in result.agreement.index]]
+    is_enough = counts["replicated_uniques"] >= c.brief.min_count
+    return {
+        "UiO": 100 * counts["original_uniques"] / len(c.original),
+        "repU": 100 * counts["replicated_uniques"] / len(c.original),
+        "agreement": [{"target": str(n), **row} for n, row in agreement.iterrows() if is_enough],
+    }
+
+
+def extremes(findings: Findings) -> Json:
+    c = findings.candidate
+    frame = risk.rare_values(c.original, c.synthetic, **c.options).to_frame()
+    return {"columns": texts(frame.index[frame["extremes_reused"] > 0])}
+
+
+def attribute(findings: Findings) -> list[Json]:
+    if not findings.brief.keys:
+        raise NotAskedError("No `keys` were named.")
+    findings.require_matched(findings.brief.keys)
+    return _by_target(findings, _attribution)
+
+
+def bayesian(findings: Findings) -> list[Json]:
+    return _by_target(findings, _posterior)
+
+
+def _by_target(findings: Findings, measure: Callable[[Findings, Name], Json]) -> list[Json]:
+    if not findings.brief.targets:
+        raise NotAskedError("No `targets` were named.")
+    found = []
+    for target in findings.brief.targets:
+        with findings.attempt(repr(target)):
+            found.append({"target": str(target), **measure(findings, target)})
+    return found
+
+
+def _attribution(findings: Findings, target: Name) -> Json:
+    c = findings.candidate
+    variable = c.comparison.variable(target, "`targets`")
+    is_grouped = not variable.kind.has_levels and len(np.unique(variable.present())) > _CLASSES
+    options: Json = {"keys": c.brief.keys, "target": target, "cont_na": c.cont_na}
+    ngroups = _CLASSES if is_grouped else None
+    findings.require_matched([] if is_grouped else [target])
+    frame = findings.keep(
+        risk.disclosure(c.original, c.synthetic, ngroups=ngroups, **options)
+    ).to_frame()
+    figures = frame[["Dorig", "DiSCO", "baseCAPd", "CAPd", "DCAP", "iS"]].max()
+    return {**figures, "classes": ngroups}
+
+
+def _posterior(findings: Findings, target: Name) -> Json:
+    """All the sets count together here."""
+    c = findings.candidate
+    findings.require_matched([target] if c.levels_in(target) else [])
+    options: Json = {"target": target, "cont_na": c.cont_na, "seed": c.brief.seed}
+    options["prior"] = "marginal"  # or a value that nearly everyone has would pass for a leak
+    result = findings.keep(risk.bayesian(c.original, c.synthetic, **options))
+    figures, control = result.to_frame().iloc[-1], None
+    if c.brief.holdout is not None:
+        with findings.attempt(f"{target!r} from the holdout"):
+            real = risk.bayesian(c.original, c.as_release(c.brief.holdout), **options)
+            control = 100 * real.to_frame()["R"].iloc[-1]
+    percents = 100 * figures[["R", "R_prior"]]
+    return {**percents, "R_holdout": control, "guesses": result.guesses}
+
+
+def membership(findings: Findings) -> Json:
+    c = findings.candidate
+    if c.brief.holdout is None:
+        raise NotAskedError("It needs a `holdout`: real people whom the synthesis never saw.")
+    if min(len(c.brief.holdout), len(c.original)) < c.brief.min_count:
+        raise DataError(f"The holdout and the original each need {c.brief.min_count} rows.")
+    options = {**c.options, "seed": c.brief.seed}
+    releases = list(c.comparison.frames[1:])
+    if len(releases) > 1:
+        releases.append(c.joined)
+    result = risk.membership(c.original, releases, holdout=c.brief.holdout, **options)
+    names = ["auc", "auc_low", "auc_high", "f1", "f1_naive", "dcr_members", "dcr_holdout"]
+    return _riskiest(findings.keep(result, but="sets_apart").to_frame()[names], "auc")

@@ -1,0 +1,167 @@
+"""The sections on utility, as plain data. Figures are means over the sets."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from synthstat import rules, utility
+from synthstat.core.errors import DataError, listing
+from synthstat.core.parallel.threads import seeded
+from synthstat.core.types import Names
+from synthstat.reporting.distributions import coarse_classes, shares
+from synthstat.reporting.findings import Findings, NotAskedError
+from synthstat.reporting.redaction import count_or_less
+from synthstat.reporting.request import Json, texts
+from synthstat.synthesis import Synthesis
+
+_PERMUTATIONS = 10
+_MOST_ROWS_IN_TREES = 100_000
+_MOST_TELLING = 8
+_MOST_GROUPINGS = 3
+_MOST_GROUPS = 30
+_UNWEIGHTED = "It cannot use weights, and this synthesis imitates the weighted population."
+
+
+def distributions(findings: Findings) -> list[Json]:
+    c = findings.candidate
+    ratios = utility.tables(c.original, c.synthetic, ways=1, weights=c.weights, **c.options)
+    return [
+        {"column": str(name), "S_pMSE": ratio, "classes": shares(c, variable)}
+        for (name, variable), ratio in zip(
+            c.variables.items(), ratios.to_frame()["S_pMSE"], strict=True
+        )
+    ]
+
+
+def tables(findings: Findings) -> Json:
+    c = findings.candidate
+    result = findings.keep(utility.tables(c.original, c.synthetic, weights=c.weights, **c.options))
+    ratios, count = result.to_frame()["S_pMSE"], len(c.variables)
+    if ratios.isna().all():
+        raise DataError("No two columns vary enough to make a table.")
+    grid = np.full((count, count), np.nan)
+    grid[np.triu_indices(count, 1)] = ratios
+    return {
+        "columns": texts(c.variables),
+        "S_pMSE": [list(grid[:j, j]) for j in range(count)],
+        "count": int(ratios.count()),
+        "median": ratios.dropna().median(),
+        "above_10": int((ratios > 10).sum()),
+        "worst": [
+            {"columns": texts(pair), "S_pMSE": r} for pair, r in ratios.dropna().nlargest(5).items()
+        ],
+    }
+
+
+def propensity(findings: Findings) -> Json:
+    c = findings.candidate
+    if c.is_self_weighting:
+        raise NotAskedError(_UNWEIGHTED)
+    null = "pairs" if c.release.kept and len(c.release.frames) > 1 else "permutation"
+    options: Json = {"model": "cart", "null": null, "nperms": _PERMUTATIONS, "seed": c.brief.seed}
+    original, synthetic = _samples(findings)
+    result = findings.keep(utility.propensity(original, synthetic, **options | c.options))
+    assert result.importance is not None
+    telling = result.importance[result.importance > 0.005].head(_MOST_TELLING)
+    return {
+        **result.to_frame()[["pMSE", "S_pMSE", "SPECKS"]].mean(),
+        "telling": [{"column": str(name), "share": share} for name, share in telling.items()],
+    }
+
+
+def _samples(findings: Findings) -> tuple[pd.DataFrame, Synthesis]:
+    """Tables of one length give the same rows, so that kept columns still line up."""
+    c = findings.candidate
+    frames, longest = c.comparison.frames, max(map(len, c.comparison.frames))
+    if longest > _MOST_ROWS_IN_TREES:
+        message = f"A seeded random sample of up to {_MOST_ROWS_IN_TREES:,} rows of each was used."
+        findings.note("sampled", message)
+        rng = partial(seeded, c.brief.seed)
+        frames = [f.iloc[np.sort(rng().permutation(len(f))[:_MOST_ROWS_IN_TREES])] for f in frames]
+    return frames[0], c.as_release(*frames[1:])
+
+
+def k_marginal(findings: Findings) -> Json:
+    c = findings.candidate
+    options: Json = {"ways": min(2, len(c.variables)), "weights": c.weights, "seed": c.brief.seed}
+    result = findings.keep(utility.k_marginal(c.original, c.synthetic, **options | c.options))
+    control = None
+    if c.brief.holdout is not None:
+        with findings.attempt("the holdout"):
+            real = utility.k_marginal(
+                c.original, c.as_release(c.brief.holdout), **options | c.options
+            )
+            control = real.to_frame()["score"].mean()
+    return {
+        **result.to_frame().mean(),
+        "marginals": result.marginals,
+        "holdout": control,
+        "subsamples": [{"percent": p, "score": score} for p, score in result.subsamples.items()],
+    }
+
+
+def subgroups(findings: Findings) -> list[Json]:
+    c = findings.candidate
+    if c.is_self_weighting:
+        raise NotAskedError(_UNWEIGHTED)
+    usable = [
+        (key,) for key in c.brief.keys if key in c.variables and c.levels_in(key) <= _MOST_GROUPS
+    ]
+    groupings = usable[:_MOST_GROUPINGS] if c.brief.by is None else c.brief.by
+    if not groupings:
+        raise NotAskedError("No groups were named. Give `by` or `keys`.")
+    found = []
+    for names in groupings:
+        with findings.attempt(listing(names)):
+            found.append({"by": texts(names), "groups": _groups(findings, names)})
+    return found
+
+
+def _groups(findings: Findings, names: Names) -> list[Json]:
+    c, least = findings.candidate, findings.brief.min_count
+    frames = [frame.copy(deep=False) for frame in c.comparison.frames]
+    for variable in (c.comparison.variable(name, "`by`") for name in names):
+        if not variable.kind.has_levels:  # the measure's own classes would show the extremes
+            classes = coarse_classes(variable, least)
+            for table, codes in zip(frames, classes.codes, strict=True):
+                table[variable.name] = pd.Categorical(
+                    np.array(classes.labels)[codes], list(dict.fromkeys(classes.labels))
+                )
+    codes_left = {name: codes for name, codes in c.cont_na.items() if name not in names}
+    options: Json = {"columns": list(c.variables), "cont_na": codes_left, "seed": c.brief.seed}
+    frame = findings.keep(utility.subgroups(frames[0], frames[1:], names, **options)).to_frame()
+    if (frame["rows"] < least).all():
+        raise DataError(f"No group has {least} rows. Use fewer or coarser columns.")
+    if (frame["rows"] < least).any():
+        findings.note("hidden", f"Groups of {listing(names)} with under {least} rows are hidden.")
+    return [
+        # Exact sizes would give those of the hidden groups by subtraction.
+        {
+            "group": str(label),
+            "about_rows": int(round(rows / least) * least),
+            "score": score,
+            "resampled": real,
+        }
+        for label, rows, score, real in frame[["rows", "score", "resampled"]].itertuples()
+        if rows >= least
+    ]
+
+
+def rule_audit(findings: Findings) -> list[Json]:
+    c, found = findings.candidate, []
+    if not c.rules:
+        raise NotAskedError("No rules were given.")
+    for rule in c.rules:
+        with findings.attempt(repr(rule)):
+            findings.require_matched(n for n in rule._columns(tuple(c.original)) if c.levels_in(n))
+            made = rules.audit(list(c.comparison.frames[1:]), rule, original=c.original)
+            real = rules.audit(c.original, rule, original=c.original)
+            if made.unknown[0] / made.rows > (1 + real.unknown[0] / real.rows) / 2:
+                raise DataError("Gaps leave it unknown in most synthetic rows.")
+            counts = {
+                "original": count_or_less(real.violations[0], c.brief.min_count),
+                "synthetic": made.violations[0],
+            }
+            found.append({"rule": repr(rule), **counts, "unknown": made.unknown[0]})
+    return found
