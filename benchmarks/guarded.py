@@ -1,4 +1,4 @@
-"""Compare the preset "guarded" with CART and with variants of itself, on real surveys.
+"""Compare the preset "guarded" with CART and its simpler settings, on real surveys.
 
 Give NIST's ACS excerpts (.csv) and SD2011 (.rda). A cell is: score / score_holdout / UEM / AUC.
 With --groups, one whole ACS file is scored as NIST does, and so are its largest race-by-sex groups.
@@ -6,81 +6,15 @@ With --groups, one whole ACS file is scored as NIST does, and so are its largest
 
 import argparse
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mutual_info_score
 
 import synthstat as ss
 from synthstat import methods
-from synthstat.method_comparison import compare_methods
 
 ACS_NUMBERS = ["AGEP", "PINCP", "POVPIP", "DENSITY"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scaled(methods.Guarded):
-    factor: float = 1
-
-    def _leaf_size(self, x, y):
-        return round(self.factor * super()._leaf_size(x, y))
-
-
-class TwoWay(methods.Guarded):
-    def fit(self, x, y, rng):
-        leaves = super().fit(x, y, rng)
-        if leaves._tables:
-            leaves._tables._costs[len(x.names) :] = 0
-        return leaves
-
-
-class Unswapped(methods.Guarded):
-    def fit(self, x, y, rng):
-        leaves = super().fit(x, y, rng)
-        leaves._tables = None
-        return leaves
-
-
-class Shrunk(methods.Guarded):
-    """Leaves of half the size, shrunk toward their ancestors: a third of the rows draw there."""
-
-    def fit(self, x, y, rng):
-        return Mixture([Scaled(factor=factor).fit(x, y, rng) for factor in (0.5, 0.5, 2)])
-
-
-class Forest(methods.Guarded):
-    """Five balanced trees, each on a random 63% of the rows."""
-
-    def fit(self, x, y, rng):
-        samples = [np.unique(rng.integers(len(x), size=len(x))) for _ in range(5)]
-        return Mixture([methods.Guarded().fit(x.take(s), y.take(s), rng) for s in samples])
-
-
-@dataclass
-class Mixture:
-    samplers: list
-
-    def draw(self, x, rng):
-        order = rng.permutation(len(x))
-        parts = zip(self.samplers, np.array_split(order, len(self.samplers)), strict=True)
-        drawn = [sampler.draw(x.take(rows), rng) for sampler, rows in parts if len(rows)]
-        return np.concatenate(drawn)[np.argsort(order)]
-
-
-def by_association(data: pd.DataFrame) -> pd.Series:
-    codes = data.apply(lambda c: np.ceil(c.rank(pct=True) * 16) if c.dtype.kind in "if" else c)
-    codes = codes.apply(lambda column: pd.factorize(column)[0])
-    return -codes.corr(mutual_info_score).sum()
-
-
-def in_order(key):
-    def make(data, seed):
-        order = key(data).sort_values(kind="stable").index
-        return ss.synthesize(data, "guarded", visit_sequence=order, seed=seed)
-
-    return make
 
 
 CANDIDATES = {
@@ -88,17 +22,6 @@ CANDIDATES = {
     '"guarded"': "guarded",
     "Random draws, leaves of 20": methods.Cart(minbucket=20),
     "Balanced draws, leaves of 5": methods.Cart(draw="balanced"),
-    "Dealing without swaps": Unswapped(),
-    "No three-way tables": TwoWay(),
-    "Leaves half as large": Scaled(factor=0.5),
-    "Leaves twice as large": Scaled(factor=2),
-    "Leaves shrunk toward parents": Shrunk(),
-    "A forest of five": Forest(),
-    "The table's order": in_order(lambda data: pd.Series(0, data.columns)),
-    "All numbers last": in_order(lambda data: data.dtypes.map(lambda dtype: dtype.kind in "if")),
-    "Fewest values first": in_order(lambda data: data.nunique()),
-    "Most values first": in_order(lambda data: -data.nunique()),
-    "Most associated first": in_order(by_association),
 }
 
 
@@ -150,7 +73,7 @@ def main() -> None:
     for label, candidate in CANDIDATES.items():
         cells = []
         for data in tables:
-            trial = compare_methods(data, [candidate], repeats=args.repeats, seed=args.seed)
+            trial = ss.compare_methods(data, [candidate], repeats=args.repeats, seed=args.seed)
             row = trial.to_frame().iloc[0]
             cells.append("{score:.0f} / {score_holdout:.0f} / {UEM:.2f} / {auc:.3f}".format(**row))
         print(f"| {label} |", " | ".join(cells), "|", flush=True)

@@ -46,7 +46,7 @@ def entry(name: str, item: Any, heading: str) -> Iterator[str]:
 
 def is_returned(kind: type) -> bool:
     """Users get these from functions, and never build them."""
-    return kind in (ss.Synthesis, ss.Report) or kind.__module__.endswith("contract")
+    return kind in (ss.Synthesis, ss.Report) or kind.__module__.endswith(("base", "predictors"))
 
 
 def is_inherited(kind: type, member: str) -> bool:

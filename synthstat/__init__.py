@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from synthstat.core.errors import SynthstatError, SynthstatWarning
+from synthstat.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from synthstat import datasets, methods, privacy, risk, rules, sdc, utility
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from synthstat.synthesis import Synthesis, Synthesizer, synthesize
     from synthstat.synthesis.files import read, write
 
-__version__ = "0.1.0"
 __all__ = [
     "Report",
     "Synthesis",

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,20 +23,18 @@ from synthstat.core.errors import (
     suggestion,
 )
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import stream
 from synthstat.core.result import Measure
+from synthstat.core.seeds import derived_seed, stream
 from synthstat.core.types import Name, Names
 from synthstat.evaluation.release import Synthetic
-from synthstat.plan import Fresh
 from synthstat.synthesis import Synthesis, Synthesizer
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Maker: TypeAlias = Callable[[pd.DataFrame, int], Synthetic]
+Candidate: TypeAlias = Callable[[pd.DataFrame, int], Synthetic]
 
 _LEAST_ROWS = 10
-_SEEDS = 2**31 - 1
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -115,22 +113,22 @@ def compare_methods(
     as_frame(data)
     require_whole(seed, "seed", least=0)
     size = _training_size(len(data), holdout)
-    makers = {label: _maker(given, options) for label, given in _labelled(candidates).items()}
+    runners = {label: _runner(given, options) for label, given in _labelled(candidates).items()}
     judge = _Judge(data, by, keys, target, options)
     runs, fresh, notes = {}, [], list[Note]()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SynthstatWarning)  # the result warns once for all
         for split in range(require_whole(repeats, "repeats")):
             rng = stream(seed, split)
-            rows, run_seed = rng.permutation(len(data)), int(rng.integers(_SEEDS))
+            rows, run_seed = rng.permutation(len(data)), derived_seed(rng)
             train, others = (data.take(part) for part in (rows[:size], rows[size:]))
-            for label, make in makers.items():
+            for label, make in runners.items():
                 try:
                     made = make(train.reset_index(drop=True), run_seed)
                     runs[label, split], remarks = judge.figures(train, others, made)
                 except SynthstatError as error:
                     raise type(error)(f"The candidate {label!r} failed. {error}") from None
-                notes += [Note(n.column, n.kind, f"With {label!r}: {n.message}") for n in remarks]
+                notes += [replace(n, message=f"With {label!r}: {n.message}") for n in remarks]
             fresh.append(judge.score(train, others).to_frame()["score"].item())
     each = pd.DataFrame.from_dict(runs, "index").rename_axis(["candidate", "split"])
     frame = each.groupby("candidate", sort=False).mean()
@@ -165,7 +163,7 @@ def _labelled(candidates: Iterable[object] | Mapping[str, object]) -> dict[str, 
     return dict(pairs)
 
 
-def _maker(candidate: object, options: Mapping[str, Any]) -> Maker:
+def _runner(candidate: object, options: Mapping[str, Any]) -> Candidate:
     known = [name for name in signature(Synthesizer).parameters if name != "method"]
     for option in (option for option in options if option not in known):
         raise PlanError(f"`compare_methods` has no option {option!r}. {suggestion(option, known)}")
@@ -188,11 +186,11 @@ class _Judge:
         named = [name for name in (by, target, *self._keys) if name is not None]
         require_columns(named, data.columns, "`by`, `keys` or `target`")
         shared: Any = {name: options.get(name) for name in ("cont_na", "weights", "identifiers")}
-        plan = Synthesizer("sample", **shared)._prepare(data).plan
+        plan = Synthesizer("sample", **shared).prepare(data).plan
         self._weight = plan.weights and plan.weights.column
         self._cont_na = plan.cont_na
         # New identifiers and weights never equal the real ones, and so would hide every copy.
-        left_out = (*plan._made_by(Fresh), self._weight)
+        left_out = (*plan.identifiers, self._weight)
         self._columns = [name for name in data if name not in left_out]
 
     def score(self, real: pd.DataFrame, made: Synthetic) -> Any:
@@ -239,5 +237,5 @@ def _unmeasured(made: Synthetic) -> list[Note]:
     return [
         Note(None, "risk_not_shown", f"{against}: {step.method.name!r} {cause}.")
         for step in steps
-        if (cause := step.method._gives_away())
+        if (cause := step.method.traits.reveals)
     ]

@@ -1,23 +1,23 @@
 """Synthetic data sets, with what is needed to analyse and to reproduce them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from html import escape
 from typing import Any, Self, overload
 
 import pandas as pd
 
-from synthstat import __version__
 from synthstat.core.data.table import as_frames
 from synthstat.core.errors import DataError, as_names, as_values, require_columns, require_whole
 from synthstat.core.notes import Note, as_lines
-from synthstat.core.types import FrozenMap, Name, Names
-from synthstat.plan import Keep, Plan
+from synthstat.core.types import FrozenMap, Name
+from synthstat.info import SynthesisInfo
+from synthstat.plan import Plan
 from synthstat.privacy.guarantee import Privacy
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Synthesis(Sequence[pd.DataFrame]):
+class Synthesis(SynthesisInfo, Sequence[pd.DataFrame]):
     """A sequence of `m` synthetic DataFrames. It holds neither the original nor any model.
 
     Attributes
@@ -27,8 +27,12 @@ class Synthesis(Sequence[pd.DataFrame]):
         some), and the number of sets.
     effective_n
         If the models were weighted, the size of a simple random sample as precise as the original.
-    weights
-        The column of survey weights that analyses need; None if the rows count equally.
+    weights, weight_column
+        The column of survey weights that analyses need, which is None if the rows count equally;
+        and the column that holds weights, even if they are equal.
+    identifiers, protected, is_thinned
+        The columns that got fresh values; those that a protection changed after the synthesis;
+        and whether rows that matched real ones were taken out.
     balanced
         Whether any column had balanced draws.
     proper, kept, cont_na
@@ -42,34 +46,16 @@ class Synthesis(Sequence[pd.DataFrame]):
     r_script
         From the R backend, the script that gives the same values in plain R.
     notes
-        What was decided or noticed on the way. Each has a `column`, a `kind` and a `message`.
+        What was decided or noticed on the way. Each has a `column`, a `kind`, a `message`, and
+        the flag `needs_attention`.
     """
 
-    _frames: tuple[pd.DataFrame, ...]
+    frames: tuple[pd.DataFrame, ...]
     _: KW_ONLY
-    n: int | None
-    proper: bool
-    kept: Names
-    cont_na: Mapping[Name, tuple[object, ...]]
     seed: int | None = None
     plan: Plan | None = None
-    backend: str | None = None
-    versions: Mapping[str, str] = field(default_factory=FrozenMap)
     r_script: str | None = None
     notes: tuple[Note, ...] = ()
-    methods: Mapping[Name, str] = field(default_factory=FrozenMap)
-    effective_n: int | None = None
-    weights: Name = None
-    balanced: bool = False
-    privacy: Privacy | None = None
-
-    def __post_init__(self) -> None:
-        for name, fact in (_facts_of(self.plan) if self.plan else {}).items():
-            object.__setattr__(self, name, getattr(self, name) or fact)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may be older than some of the attributes."""
-        type(self).__init__(self, **state)
 
     @classmethod
     def from_frames(
@@ -102,20 +88,20 @@ class Synthesis(Sequence[pd.DataFrame]):
             n=None if n is None else require_whole(n, "n"),
             proper=bool(proper),
             kept=copied,
-            privacy=None if privacy is None else Privacy._of(privacy),
+            privacy=None if privacy is None else Privacy.of(privacy),
             cont_na=FrozenMap({name: as_values(codes) for name, codes in (cont_na or {}).items()}),
         )
 
     @property
     def m(self) -> int:
-        return len(self._frames)
+        return len(self.frames)
 
     @property
     def k(self) -> int:
-        return len(self._frames[0])
+        return len(self.frames[0])
 
     def __len__(self) -> int:
-        return len(self._frames)
+        return len(self.frames)
 
     @overload
     def __getitem__(self, index: int) -> pd.DataFrame: ...
@@ -124,13 +110,13 @@ class Synthesis(Sequence[pd.DataFrame]):
     def __getitem__(self, index: int | slice) -> pd.DataFrame | Sequence[pd.DataFrame]:
         if isinstance(index, str):
             raise TypeError(f"A Synthesis is a sequence of tables. Try `synthesis[0][{index!r}]`.")
-        return self._frames[index]
+        return self.frames[index]
 
     def __repr__(self) -> str:
         sets = "1 set" if self.m == 1 else f"{self.m} sets"
-        lengths = sorted(map(len, self._frames))
+        lengths = sorted(map(len, self.frames))
         rows = " to ".join(f"{length:,}" for length in sorted({lengths[0], lengths[-1]}))
-        facts = [f"{sets} of {rows} rows and {self._frames[0].shape[1]} columns"]
+        facts = [f"{sets} of {rows} rows and {self.frames[0].shape[1]} columns"]
         if self.kept:
             facts.append(f"{len(self.kept)} of them copied")
         if self.seed is not None:
@@ -142,31 +128,3 @@ class Synthesis(Sequence[pd.DataFrame]):
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
-
-
-def outline_of(plan: Plan, n: int | None, seed: int | None) -> Synthesis:
-    """All that is known of a native synthesis before any row is drawn."""
-    return Synthesis(
-        (),
-        n=n,
-        proper=plan.proper,
-        kept=plan._made_by(Keep),
-        cont_na=plan.cont_na,
-        seed=seed,
-        plan=plan,
-        backend="native",
-        versions=FrozenMap({"synthstat": __version__}),
-    )
-
-
-def _facts_of(plan: Plan) -> dict[str, object]:
-    """What analyses need to know of a plan, which itself is not stored with the files."""
-    weights = plan.weights
-    are_unequal = weights and (not weights._weighs_models or weights.calibrate)
-    return {
-        "methods": FrozenMap({n: step.method.name for step in plan.steps for n in step.columns}),
-        "effective_n": plan.effective_n,
-        "weights": weights.column if weights and are_unequal else None,
-        "balanced": any(step.method._is_balanced for step in plan.steps),
-        "privacy": plan.privacy,
-    }

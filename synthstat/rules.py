@@ -22,7 +22,7 @@ from synthstat.core.types import Array, Name, Names
 __all__ = ["Audit", "Combinations", "Fixed", "Pattern", "Require", "Rule", "audit"]
 
 
-class _Verdict(NamedTuple):
+class Verdict(NamedTuple):
     """By row. Where a rule is `unknown`, because of a gap, it is not `broken`."""
 
     broken: Array
@@ -33,19 +33,19 @@ class Rule(ABC):
     """The base of the rules below."""
 
     @abstractmethod
-    def _columns(self, names: Names) -> Names:
+    def columns_in(self, names: Names) -> Names:
         """Which of a table's columns it concerns."""
 
 
-class _RowRule(Rule):
+class RowRule(Rule):
     """A rule that can be judged from one row alone."""
 
     @abstractmethod
-    def _judge(self, columns: Columns, size: int) -> _Verdict: ...
+    def judge(self, columns: Columns, size: int) -> Verdict: ...
 
 
 @dataclass(frozen=True)
-class Fixed(_RowRule):
+class Fixed(RowRule):
     """`column` is `value` in every row where the condition `when` is true. None means missing."""
 
     column: Name
@@ -55,46 +55,46 @@ class Fixed(_RowRule):
     def __post_init__(self) -> None:
         if pd.api.types.is_list_like(self.value):
             raise RuleError(f"{self!r} needs one value. To allow several, use `Require` with `in`.")
-        self._condition  # noqa: B018 - a bad condition should fail where it is written
+        self.expression  # noqa: B018 - a bad condition should fail where it is written
 
     @cached_property
-    def _condition(self) -> Expression:
+    def expression(self) -> Expression:
         return Expression(self.when)
 
-    def _columns(self, names: Names) -> Names:
+    def columns_in(self, names: Names) -> Names:
         require_columns([self.column], names, repr(self))
-        return tuple(dict.fromkeys([*self._condition.columns(names), self.column]))
+        return tuple(dict.fromkeys([*self.expression.columns(names), self.column]))
 
-    def _judge(self, columns: Columns, size: int) -> _Verdict:
-        true, false = self._condition.test(columns, size)
-        return _Verdict(true & ~equals(columns[self.column], self.value), ~true & ~false)
+    def judge(self, columns: Columns, size: int) -> Verdict:
+        true, false = self.expression.test(columns, size)
+        return Verdict(true & ~equals(columns[self.column], self.value), ~true & ~false)
 
 
 @dataclass(frozen=True)
-class Require(_RowRule):
+class Require(RowRule):
     """The `condition` is false in no row."""
 
     condition: str
 
     def __post_init__(self) -> None:
-        self._condition  # noqa: B018 - a bad condition should fail where it is written
+        self.expression  # noqa: B018 - a bad condition should fail where it is written
 
     @cached_property
-    def _condition(self) -> Expression:
+    def expression(self) -> Expression:
         return Expression(self.condition)
 
-    def _columns(self, names: Names) -> Names:
-        if columns := self._condition.columns(names):
+    def columns_in(self, names: Names) -> Names:
+        if columns := self.expression.columns(names):
             return columns
         raise RuleError(f"{self!r} names no column. Put an unusual name in `backquotes`.")
 
-    def _judge(self, columns: Columns, size: int) -> _Verdict:
-        true, false = self._condition.test(columns, size)
-        return _Verdict(false, ~true & ~false)
+    def judge(self, columns: Columns, size: int) -> Verdict:
+        true, false = self.expression.test(columns, size)
+        return Verdict(false, ~true & ~false)
 
 
 @dataclass(frozen=True)
-class Pattern(_RowRule):
+class Pattern(RowRule):
     """Each value of `column`, as text, matches the whole of a regular expression (RE2 syntax)."""
 
     column: Name
@@ -111,15 +111,15 @@ class Pattern(_RowRule):
         found = pc.match_substring_regex(pa.array(texts, pa.string()), f"^(?:{self.pattern})$")
         return found.to_numpy(zero_copy_only=False)
 
-    def _columns(self, names: Names) -> Names:
+    def columns_in(self, names: Names) -> Names:
         require_columns([self.column], names, repr(self))
         return (self.column,)
 
-    def _judge(self, columns: Columns, size: int) -> _Verdict:
+    def judge(self, columns: Columns, size: int) -> Verdict:
         codes, distinct = pd.factorize(from_series(columns[self.column]).to_series())
         # A whole number is spelt alike whether or not gaps have made its column float.
         texts = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct]
-        return _Verdict(~np.append(self._matches(texts), True)[codes], codes < 0)
+        return Verdict(~np.append(self._matches(texts), True)[codes], codes < 0)
 
 
 @dataclass(frozen=True)
@@ -133,20 +133,20 @@ class Combinations(Rule):
         if not self.columns:
             raise RuleError("`Combinations` needs a list of columns.")
 
-    def _columns(self, names: Names) -> Names:
+    def columns_in(self, names: Names) -> Names:
         require_columns(self.columns, names, repr(self))
         return tuple(self.columns)
 
-    def _judge_against(self, original: pd.DataFrame | None, frame: pd.DataFrame) -> _Verdict:
+    def _judge_against(self, original: pd.DataFrame | None, frame: pd.DataFrame) -> Verdict:
         if original is None:
             raise RuleError(f"{self!r} cannot be checked without the real table. Pass `original`.")
         original = as_frame(original, "`original`")
         pairs = [
-            shared_codes(original[c], frame[c]) for c in self._columns(tuple(original.columns))
+            shared_codes(original[c], frame[c]) for c in self.columns_in(tuple(original.columns))
         ]
         seen = CrossTable([real for real, _ in pairs], len(original))
         broken = seen.find([other for _, other in pairs], len(frame)) < 0
-        return _Verdict(broken, np.zeros_like(broken))
+        return Verdict(broken, np.zeros_like(broken))
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,7 +178,7 @@ def audit(
     original: pd.DataFrame | None = None,
 ) -> Audit:
     """Count violations in a table, or in several together. `Combinations` needs the `original`."""
-    checked = _as_rules(rules)
+    checked = as_rules(rules)
     frames = as_frames(frame)
     counts = np.zeros((len(checked), 2), np.int64)
     for table in frames:
@@ -188,18 +188,18 @@ def audit(
     return Audit(checked, violations, unknown, sum(map(len, frames)))
 
 
-def _judge(rule: Rule, frame: pd.DataFrame, original: pd.DataFrame | None) -> _Verdict:
-    columns = {name: frame[name] for name in rule._columns(tuple(frame.columns))}
+def _judge(rule: Rule, frame: pd.DataFrame, original: pd.DataFrame | None) -> Verdict:
+    columns = {name: frame[name] for name in rule.columns_in(tuple(frame.columns))}
     if isinstance(rule, Combinations):
         return rule._judge_against(original, frame)
-    assert isinstance(rule, _RowRule)
-    return rule._judge(columns, len(frame))
+    assert isinstance(rule, RowRule)
+    return rule.judge(columns, len(frame))
 
 
-def _as_rules(rules: object) -> tuple[Rule, ...]:
+def as_rules(rules: object) -> tuple[Rule, ...]:
     found = () if rules is None else as_values(rules)
     for rule in found:
-        if not isinstance(rule, Combinations | _RowRule):
+        if not isinstance(rule, Combinations | RowRule):
             raise RuleError(
                 f'`rules` takes rules such as `rules.Require("start <= end")`, not {rule!r}.'
             )

@@ -1,1 +1,1 @@
-"""The backends, which carry out a synthesis."""
+"""The backends, which carry out a synthesis. `base` has the protocol that they all follow."""

@@ -26,11 +26,8 @@ class Numbering(NamedTuple):
     obstacles: Mapping[Name, Sequence[Any]] | None = None
 
 
-def fresh_values(
-    name: Name, codec: Codec, size: int, rng: Rng, numbering: Numbering | None = None
-) -> pd.Series:
-    """With the dtype and the share of gaps of the original. A categorical gets new categories."""
-    numbering = numbering or Numbering(0, size)
+def fresh_values(name: Name, codec: Codec, size: int, rng: Rng, numbering: Numbering) -> pd.Series:
+    """Make values with the original's dtype and share of missing ones, or new categories."""
     if numbers := _numeric_categories(codec):
         return fresh_values(name, numbers, size, rng, numbering).astype("category")
     missing = rng.random(size) < codec.cells.missing.mean()

@@ -14,29 +14,29 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
+from synthstat.backends.destination import Destination, Written
+from synthstat.backends.finishing import Finishing, Rows
 from synthstat.backends.identifiers import Numbering, obstacles_in
-from synthstat.backends.native import Engine
-from synthstat.backends.native.chunk_limits import rows_at_once
-from synthstat.backends.sinks import Destination, Written, finished
-from synthstat.backends.sizes import require_all_kept, require_room_to_fit
-from synthstat.core.errors import PlanError, SynthstatError, listing, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import stream
+from synthstat.backends.native import Native
+from synthstat.backends.native.engine import Engine
+from synthstat.backends.sizes import Sizes, rows_at_once
+from synthstat.core.errors import PlanError, SynthstatError, listing
+from synthstat.core.memory import require_room_to_fit
+from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.sampling import rounded_to_total
-from synthstat.core.types import FrozenMap, Name
+from synthstat.core.seeds import Branch, stream
+from synthstat.core.types import FrozenMap, Name, Names
+from synthstat.info import SynthesisInfo, info_of
 from synthstat.io import partitions
 from synthstat.io.chunked import append_parquet
 from synthstat.io.partitions import DATA_FILE, SIDECAR, Partition
 from synthstat.io.sidecar.writer import describe, digest_of
 from synthstat.io.writing import next_rows, refuse_dialect
-from synthstat.plan import Fresh, Plan, Prepared, Settings
-from synthstat.plan.intake import Intake, plan_for, take_in
-from synthstat.result import Synthesis, outline_of
-from synthstat.synthesis.files import facts_of
-
-_PARTITION_SEEDS = 3  # a branch of the random streams
+from synthstat.plan import Plan, Planned, Settings, plan_for
 
 
 class _Survey(NamedTuple):
@@ -66,52 +66,64 @@ class _Made(NamedTuple):
     notes: list[Note]
 
 
-class Partitioned:
-    def __init__(self, folder: Path, settings: Settings, workers: Workers, seed: int) -> None:
+class Partitioned(Backend):
+    name = Native.name
+    supports = Native.supports - {Feature.IN_MEMORY, Feature.GIVEN}
+
+    def refusal(self, feature: Feature) -> str:
+        return "Partitions are never held together, so draw from them with `write`."
+
+    def prepare(self, data: Any, given: Names = ()) -> Prepared:
+        settings, folder = self.settings, Path(data).expanduser().resolve()
         if settings.weights and any(settings.weights.calibrate.values()):
             raise PlanError(
                 "The known totals in `calibrate` are for a whole table, and cannot be shared out "
                 "among partitions. Calibrate each to its own totals, by naming only the columns."
             )
-        self._folder, self._settings, self._workers = folder.resolve(), settings, workers
-        self._seed, self._partitions = seed, partitions.partitions_in(self._folder)
-        self._refuse_small_partitions()
-        self._surveys = workers.map_singly(partial(_survey, settings), self._partitions, "fit")
-        self.plan = self._surveys[0].plan
-        self._rows = np.array([partition.rows for partition in self._partitions])
-        self._people = np.array([survey.people for survey in self._surveys])
-        self._refuse_doubtful_identifiers()
-        counted = sum(survey.counted for survey in self._surveys)
-        if _is_population(self.plan) and self._people.sum() < 1.01 * counted:
+        found = partitions.partitions_in(folder)
+        least = settings.least_stratum(len(found[0].schema))
+        if small := [partition.name for partition in found if partition.rows < least]:
             raise PlanError(
-                "The weights add up to no more than the sample, so they do not give the size of "
-                'the population. Use the strategy "sample", with `k`.'
+                f"The partitions {listing(small)} have fewer than {least} rows, so models of their "
+                "own might copy records. Merge them with others, or lower `minstratumsize`."
             )
-
-    def _refuse_doubtful_identifiers(self) -> None:
-        fresh = [set(survey.obstacles) for survey in self._surveys]
+        surveys = self.workers.map_singly(partial(_survey, settings), found, "fit")
+        fresh = [set(survey.obstacles) for survey in surveys]
         if doubtful := set.union(*fresh) - set.intersection(*fresh):
             raise PlanError(
                 f"{listing(sorted(map(str, doubtful)))} look like identifiers in only some "
                 "partitions. Settle it by giving `identifiers`."
             )
+        plan, n = surveys[0].plan, sum(partition.rows for partition in found)
+        usual, template = _population(surveys) or n, pd.DataFrame()
+        notes = _merged([survey.notes for survey in surveys], [part.name for part in found])
+        sizes, source = Sizes(plan, n, usual, template), (folder, found, surveys)
+        return Prepared(self, plan, tuple(notes), sizes, Finishing(template, {}, {}), source)
 
-    def _refuse_small_partitions(self) -> None:
-        least = self._settings.minstratumsize or 10 + 10 * len(self._partitions[0].schema)
-        if small := [partition.name for partition in self._partitions if partition.rows < least]:
-            raise PlanError(
-                f"The partitions {listing(small)} have fewer than {least} rows, so models of their "
-                "own might copy records. Merge them with others, or lower `minstratumsize`."
-            )
+    def fit(self, prepared: Prepared, seed: int) -> Fitted:
+        return _Deferred(prepared, seed)
 
-    def write(self, destination: Destination, k: int | None, m: int, seed: int) -> Written:
+
+class _Deferred(Fitted):
+    """Each partition is fitted only while it is being written."""
+
+    def __init__(self, prepared: Prepared, seed: int) -> None:
+        super().__init__(prepared)
+        self._seed, (self._folder, self._partitions, self._surveys) = seed, prepared.source
+        self._people = np.array([survey.people for survey in self._surveys])
+        self.info = self._joint_info()
+
+    def draw(self, request: Draw) -> Iterator[Rows]:
+        raise PlanError(self.backend.refusal(Feature.IN_MEMORY))
+
+    def write(self, request: Draw, destination: Destination) -> Written:
         refuse_dialect(destination.dialect)
-        targets, orders = partitions.new_folders(destination.path, m, self._folder), self._orders(k)
+        m, settings, workers = request.m, self.backend.settings, self.backend.workers
+        targets = partitions.new_folders(destination.path, m, self._folder)
+        orders, seeds = self._orders(request.k), (self._seed, request.seed)
         with partitions.draft_folder(targets[0]) as draft:
-            make = partial(
-                _make, self._settings, self._workers.quiet(), (self._seed, seed), draft, m
-            )
-            made = self._workers.map_singly(make, orders, "draw")
+            make = partial(_make, settings, workers.quiet(), seeds, draft, m)
+            made = workers.map_singly(make, orders, "draw")
             digests = {f: d for one in made for f, d in zip(one.files, one.digests, strict=True)}
             digests |= {file: digest_of(file) for file in partitions.give_one_schema(list(digests))}
             sets = [draft / str(copy) for copy in range(m)]
@@ -120,19 +132,16 @@ class Partitioned:
                 self._gather(folder, orders, {file: digests[file] for file in files}, m)
             partitions.move_all(sets, targets)
         notes = self._notes(orders, [one.notes for one in made])
-        return Written(tuple(targets), sum(order.k for order in orders), seed, tuple(notes))
+        return Written(tuple(targets), request.k, request.seed, (*self.notes, *notes))
 
-    def _orders(self, k: int | None) -> list[_Order]:
+    def _orders(self, k: int) -> list[_Order]:
         """Each partition gets its share of the rows, and its own run of identifiers."""
-        usual = round(self._people.sum()) if _is_population(self.plan) else int(self._rows.sum())
-        k = require_whole(usual if k is None else k, "k")
-        require_all_kept(self.plan, int(self._rows.sum()), k)
         obstacles = {
             name: [value for survey in self._surveys for value in survey.obstacles[name]]
-            for name in self.plan._made_by(Fresh)
+            for name in self.plan.identifiers
         }
-        orders, first, are_equal = [], 0, self._outline().weights is None
-        sizes = self._sizes(k, may_be_empty=are_equal)
+        orders, first, are_equal = [], 0, self.info.weights is None
+        sizes = self._shares(k, may_be_empty=are_equal)
         for partition, survey, size in zip(self._partitions, self._surveys, sizes, strict=True):
             rows_at_once(survey.plan, partition.rows, size)
             people = self._people.sum() * size / k if are_equal else survey.people
@@ -140,7 +149,7 @@ class Partitioned:
             first += size
         return [order for order in orders if order.k]
 
-    def _sizes(self, k: int, may_be_empty: bool) -> list[int]:
+    def _shares(self, k: int, may_be_empty: bool) -> list[int]:
         """Where analyses need weights, a partition without a row would lose its weighted total."""
         exact = self._people * k / self._people.sum()
         sizes = rounded_to_total(exact, k).astype(int)
@@ -156,10 +165,10 @@ class Partitioned:
     def _notes(self, orders: list[_Order], drawn: list[list[Note]]) -> list[Note]:
         names = [partition.name for partition in self._partitions]
         filled = [order.partition.name for order in orders]
-        notes = _merged([survey.notes for survey in self._surveys], names) + _merged(drawn, filled)
+        notes = _merged(drawn, filled)
         if empty := sorted(set(names) - set(filled)):
             message = f"The shares of {listing(empty)} round to no rows, so they are left out."
-            notes.append(Note(None, "totals_not_met", f"{message} Raise `k`."))
+            notes.append(caution(None, "totals_not_met", f"{message} Raise `k`."))
         return notes
 
     def _gather(self, folder: Path, orders: list[_Order], digests: dict[Path, str], m: int) -> None:
@@ -170,12 +179,12 @@ class Partitioned:
             (folder / name).parent.mkdir(parents=True)
             file.rename(folder / name)
             listed.append({"name": name, "rows": order.k, "sha256": digest})
-        facts = facts_of(self._outline())
+        facts = self.info.to_json()
         facts |= {"partitioned_by": self._partitions[0].keys, "partitions": listed}
         (folder / SIDECAR).write_bytes(describe(m, sum(order.k for order in orders), facts))
 
-    def _outline(self) -> Synthesis:
-        each = [outline_of(s.plan, None, None) for s in self._surveys]
+    def _joint_info(self) -> SynthesisInfo:
+        each = [info_of(s.plan, self.sizes.n, self.backend.name) for s in self._surveys]
         methods = {
             name: " or ".join(sorted({one.methods[name] for one in each}))
             for name in each[0].methods
@@ -185,7 +194,6 @@ class Partitioned:
             cont_na[name] = tuple(dict.fromkeys((*cont_na.get(name, ()), *codes)))
         return replace(
             each[0],
-            n=int(self._rows.sum()),
             methods=FrozenMap(methods),
             cont_na=FrozenMap(cont_na),
             effective_n=self._effective_n(),
@@ -200,12 +208,12 @@ class Partitioned:
 
 def _survey(settings: Settings, partition: Partition) -> _Survey:
     with _naming(partition):
-        intake, prepared = _planned(settings, partition)
-    plan, people, counted = prepared.plan, float(partition.rows), partition.rows
-    if plan.weights and plan.weights._weighs_models and prepared.weights is not None:
-        people, counted = float(prepared.weights.sum()), int(np.count_nonzero(prepared.weights))
-    obstacles = {name: obstacles_in(prepared.codecs[name]) for name in plan._made_by(Fresh)}
-    return _Survey(plan, intake.notes(prepared), obstacles, people, counted)
+        planned = _planned(settings, partition)
+    plan, people, counted = planned.plan, float(partition.rows), partition.rows
+    if plan.weights and plan.weights.weighs_models and planned.weights is not None:
+        people, counted = float(planned.weights.sum()), int(np.count_nonzero(planned.weights))
+    obstacles = {name: obstacles_in(planned.codecs[name]) for name in plan.identifiers}
+    return _Survey(plan, list(planned.notes), obstacles, people, counted)
 
 
 def _make(
@@ -215,44 +223,56 @@ def _make(
 
     Each attempt has names of its own, since a cluster may repeat a task, even one that has ended.
     """
-    partition, notes = order.partition, list[Note]()
+    partition = order.partition
     fitting_seed, drawing_seed = (_seed_of(partition, seed) for seed in seeds)
     files = [draft / f"{secrets.token_hex(16)}.parquet" for _ in range(m)]
     with _naming(partition):
-        intake, prepared = _planned(settings, partition)
-        engine = Engine(_standing_for(order.people, prepared), fitting_seed, workers)
-        drawn = engine.in_chunks(order.k, m, drawing_seed, notes, order.numbering)
-        with closing(drawn):
-            chunks = finished(drawn, intake.data, prepared.plan)
+        planned = _planned(settings, partition)
+        engine = Engine(_standing_for(order.people, planned), fitting_seed, workers)
+        request = Draw(order.k, m, drawing_seed, in_chunks=True)
+        finishing = replace(Finishing.of(planned), numbering=order.numbering)
+        drawn = engine.in_chunks(request)
+        with closing(finishing.apply(drawn, order.k, drawing_seed, {}, True)) as chunks:
             for file in files:
                 append_parquet(next_rows(chunks, order.k), file, partition.schema)
-            next(drawn, None)  # which completes the notes
-    return _Made(files, list(map(digest_of, files)), notes)
+            next(chunks, None)  # which completes the notes
+    return _Made(files, list(map(digest_of, files)), request.notes)
 
 
-def _is_population(plan: Plan) -> bool:
-    return plan.weights is not None and plan.weights.strategy == "population"
+def _population(surveys: Sequence[_Survey]) -> int | None:
+    """Give the size of the population, if that is what the weights' strategy asks for."""
+    weights, people = surveys[0].plan.weights, sum(survey.people for survey in surveys)
+    if not (weights and weights.strategy == "population"):
+        return None
+    if people < 1.01 * sum(survey.counted for survey in surveys):
+        raise PlanError(
+            "The weights add up to no more than the sample, so they do not give the size of the "
+            'population. Use the strategy "sample", with `k`.'
+        )
+    return round(people)
 
 
-def _standing_for(people: float, prepared: Prepared) -> Prepared:
-    """As a sample of so many people, since in a fully enumerated partition they equal the rows."""
-    plan, real = prepared.plan, prepared.weights
-    if real is None or not (plan.weights and plan.weights._weighs_models):
-        return prepared
+def _standing_for(people: float, planned: Planned) -> Planned:
+    """Rescale the weights to add up to `people`, and use the strategy "sample".
+
+    "population" needs weights that add up to more than the rows, which a census's do not.
+    """
+    plan, real = planned.plan, planned.weights
+    if real is None or not (plan.weights and plan.weights.weighs_models):
+        return planned
     plan = replace(plan, weights=replace(plan.weights, strategy="sample"))
-    return replace(prepared, plan=plan, weights=real * (people / real.sum()))
+    return replace(planned, plan=plan, weights=real * (people / real.sum()))
 
 
-def _planned(settings: Settings, partition: Partition) -> tuple[Intake, Prepared]:
+def _planned(settings: Settings, partition: Partition) -> Planned:
     require_room_to_fit(partition.rows, len(partition.schema))
-    intake = take_in(partition.read(), settings)
-    return intake, plan_for(intake.data, settings)
+    return plan_for(partition.read(), settings)
 
 
 def _seed_of(partition: Partition, seed: int) -> int:
-    """From its name, so that no other partition has a say in it."""
+    """Derive it from the name, so that no other partition has a say in it."""
     name = int.from_bytes(hashlib.sha256(partition.name.encode()).digest()[:16])
-    return int(stream(seed, _PARTITION_SEEDS, name).integers(2**63))
+    return int(stream(seed, Branch.PARTITIONS, name).integers(2**63))
 
 
 @contextmanager

@@ -56,11 +56,11 @@ def planning_options(command: Command) -> Command:
 def _settings(method: tuple[str, ...], identifiers: list[str] | None) -> dict[str, Any]:
     choices = [_column_and_method(choice) for choice in method]
     named = {column: name for column, name in choices if column}
-    default, *others = [name for column, name in choices if not column] or ["cart"]
-    if others:
+    defaults = [name for column, name in choices if not column]
+    if len(defaults) > 1:
         raise PlanError("Give --method once for all columns, and otherwise as COLUMN=NAME.")
     fresh = None if identifiers is None else [name for name in identifiers if name]
-    return {"method": {**named, ...: default}, "identifiers": fresh}
+    return {"method": {**named, ...: defaults[0] if defaults else None}, "identifiers": fresh}
 
 
 def _column_and_method(choice: str) -> tuple[str | None, str]:

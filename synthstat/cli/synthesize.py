@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,12 +12,10 @@ from synthstat.cli.console import print_notes, progress_bar
 from synthstat.cli.planning import planning_options
 from synthstat.cli.reading import reading_options
 from synthstat.core.errors import FileError, PlanError, listing, require_whole
-from synthstat.core.notes import warnings_into
+from synthstat.core.notes import Note, warnings_into
 
 if TYPE_CHECKING:
-    from synthstat.backends.sinks import Written
-
-Options: TypeAlias = dict[str, Any]
+    from synthstat.backends.destination import Written
 
 
 @click.command()
@@ -57,9 +55,9 @@ def synthesize(
     """Write a synthetic version of FILE, or of a folder of Parquet partitions."""
     planning |= {name: options.pop(name) for name in ("backend", "cluster")}
     _refuse_hopeless(file)
-    make = _by_partition if file.is_dir() else _in_chunks if stream else _whole
     with progress_bar() as progress:
-        written = make(file, reading, {**planning, "progress": progress}, output, **options)
+        synthesizer = ss.Synthesizer(**planning, progress=progress)
+        written = _make(synthesizer, file, reading, output, stream or file.is_dir(), **options)
     print_notes(written.notes)
     click.echo(replace(written, notes=()))
     if not file.is_dir():
@@ -70,7 +68,7 @@ def synthesize(
 
 def _refuse_hopeless(file: Path) -> None:
     """A small Parquet file may hold a table that would exhaust memory while being read."""
-    from synthstat.backends.sizes import require_room_to_fit
+    from synthstat.core.memory import require_room_to_fit
     from synthstat.io.partitions import stored_shape
 
     if file.suffix.lower() == ".parquet" and file.is_file():
@@ -78,41 +76,37 @@ def _refuse_hopeless(file: Path) -> None:
             require_room_to_fit(*stored_shape(file))
 
 
-def _whole(
-    file: Path, reading: Options, planning: Options, output: Path, escape_formulas: bool, **how: Any
+def _make(
+    synthesizer: "ss.Synthesizer",
+    file: Path,
+    reading: dict[str, Any],
+    output: Path,
+    stream: bool,
+    *,
+    seed: int | None,
+    escape_formulas: bool,
+    m: int,
+    k: int | None,
 ) -> "Written":
-    from synthstat.backends.private.reading import read_for
-    from synthstat.backends.sinks import Written
-    from synthstat.io import destinations
+    """The output is checked before the fitting, which takes time and may spend a budget."""
+    from synthstat.backends.destination import Written
+    from synthstat.io.partitions import new_folders
+    from synthstat.io.writing import chunked_destinations, destinations
 
-    data, notes = read_for(ss.Synthesizer(**planning), file, reading)
-    destinations(output, how["m"])
-    synthesis = ss.synthesize(data, **planning, **how)
+    data, notes = file, list[Note]()
+    if not file.is_dir():
+        data, notes = synthesizer.read(file, **reading)
+        (chunked_destinations if stream else destinations)(output, require_whole(m, "m"))
+    elif given := [f"--{name.replace('_', '-')}" for name in reading]:
+        raise PlanError(f"Partitions are read as they are stored. Leave out {listing(given)}.")
+    else:
+        new_folders(output, require_whole(m, "m"), file.resolve())
+    synthesizer.fit(synthesizer.prepare(data, k=k, m=m, stream=stream), seed=seed)
+    if stream:
+        written = synthesizer.write(output, k, m=m, escape_formulas=escape_formulas)
+        return replace(written, notes=(*notes, *written.notes))
+    synthesis = synthesizer.sample(k, m=m)
     with warnings_into(notes):
         paths = ss.write(synthesis, output, escape_formulas=escape_formulas)
     assert synthesis.seed is not None
     return Written(tuple(paths), synthesis.k, synthesis.seed, (*notes, *synthesis.notes))
-
-
-def _in_chunks(
-    file: Path, reading: Options, planning: Options, output: Path, seed: int | None, **how: Any
-) -> "Written":
-    from synthstat.backends.private.reading import read_for
-    from synthstat.io.writing import chunked_destinations
-
-    synthesizer = ss.Synthesizer(**planning)
-    data, notes = read_for(synthesizer, file, reading)
-    chunked_destinations(output, require_whole(how["m"], "m"))
-    written = synthesizer._fit_for_chunks(data, how["k"], seed).write(output, **how)
-    return replace(written, notes=(*notes, *written.notes))
-
-
-def _by_partition(
-    folder: Path, reading: Options, planning: Options, output: Path, seed: int | None, **how: Any
-) -> "Written":
-    from synthstat.io.partitions import new_folders
-
-    if given := [f"--{name.replace('_', '-')}" for name in reading]:
-        raise PlanError(f"Partitions are read as they are stored. Leave out {listing(given)}.")
-    new_folders(output, require_whole(how["m"], "m"), folder.resolve())
-    return ss.Synthesizer(**planning).fit(folder, seed=seed).write(output, **how)

@@ -7,12 +7,22 @@ from pathlib import Path
 
 from synthstat.core.errors import PlanError
 
+_BYTES_TO_FIT = 45  # for each cell
 _ROOT = Path("/")
 _DOUBT = 2  # the factor by which an estimate may be too high
 
 
 class TooLarge(PlanError, MemoryError):
     """The job needs far more memory than this process may use."""
+
+
+def require_room_to_fit(rows: int, columns: int) -> None:
+    require_room(
+        _BYTES_TO_FIT * rows * columns,
+        f"Fitting to {rows:,} rows of {columns:,} columns",
+        "Fit to a sample or to fewer columns, or store the table as Parquet in partitions that are "
+        "small enough, and give its folder to `Synthesizer.fit` or to the command.",
+    )
 
 
 def require_room(needed: float, job: str, remedy: str) -> None:

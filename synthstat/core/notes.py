@@ -13,18 +13,28 @@ _QUOTED_IN_WARNING = 3
 
 @dataclass(frozen=True)
 class Note:
-    """One decision or finding. `column` is None where it concerns the whole table."""
+    """One automatic decision or finding.
+
+    `column` is None where it concerns the whole table. A report lists the notes that have
+    `needs_attention` on its first page.
+    """
 
     column: Hashable
     kind: str
     message: str
+    needs_attention: bool = False
 
     def __str__(self) -> str:
         return self.message if self.column is None else f"{self.column!r}: {self.message}"
 
 
+def caution(column: Hashable, kind: str, message: str) -> Note:
+    """Make a note that whoever decides on a release must see."""
+    return Note(column, kind, message, needs_attention=True)
+
+
 def as_lines(notes: Iterable[Note]) -> list[str]:
-    """A line for each message, naming all the columns that share it."""
+    """Give a line for each message, naming all the columns that share it."""
     columns: dict[str, list[Hashable]] = {}
     for note in notes:
         columns.setdefault(note.message, []).extend([] if note.column is None else [note.column])

@@ -29,7 +29,7 @@ class Result(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """The rows of `to_frame()` in plain JSON types."""
-        return {"rows": _plain(self.to_frame())}
+        return {"rows": as_json(self.to_frame())}
 
     def __repr__(self) -> str:
         table = self._shown().to_string(
@@ -67,22 +67,22 @@ class Measure(Result):
     def to_dict(self) -> dict[str, Any]:
         """The rows of `to_frame()` and every attribute, in plain JSON types."""
         public = (field.name for field in fields(self) if not field.name.startswith("_"))
-        return super().to_dict() | {name: _plain(getattr(self, name)) for name in public}
+        return super().to_dict() | {name: as_json(getattr(self, name)) for name in public}
 
 
-def _plain(item: Any) -> Any:
+def as_json(item: Any) -> Any:
     if isinstance(item, pd.Series | pd.DataFrame):
         table = item.reset_index(allow_duplicates=True)
         return [
-            dict(zip(map(str, table), map(_plain, row), strict=True))
+            dict(zip(map(str, table), map(as_json, row), strict=True))
             for row in table.itertuples(index=False)
         ]
     if isinstance(item, Note):
-        return _plain(vars(item))
+        return as_json(vars(item))
     if isinstance(item, dict):
-        return {str(key): _plain(value) for key, value in item.items()}
+        return {str(key): as_json(value) for key, value in item.items()}
     if isinstance(item, list | tuple):
-        return list(map(_plain, item))
+        return list(map(as_json, item))
     item = item.item() if isinstance(item, np.generic) else item
     if isinstance(item, float):
         return item if np.isfinite(item) else None

@@ -13,7 +13,7 @@ from synthstat.core.data.codecs import codec_for
 from synthstat.core.data.table import as_frame
 from synthstat.core.data.variables import Classes, Variable, pool
 from synthstat.core.errors import DataError, PlanError, as_names, require_columns, require_whole
-from synthstat.core.notes import Note, as_lines
+from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
 from synthstat.evaluation.release import Release, Synthetic, weights_of
 from synthstat.io.align_names import matched
@@ -63,7 +63,7 @@ class Comparison:
 
     def _default_weights(self, can_weigh: bool) -> Name:
         """Rows that imitate the weighted original are bound to differ from the unweighted one."""
-        name = self.release.weights
+        name = self.release.weight_column
         if name is None:
             return None
         if not self.release.is_self_weighting:
@@ -83,7 +83,7 @@ class Comparison:
     @property
     def weight_columns(self) -> list[Name]:
         """They are not data. Synthetic weights are invented, and would hide every copied record."""
-        made = self.release.weights
+        made = self.release.weight_column
         names = [self.weights_name, None if made in self.release.kept else made]
         return [name for name in names if name is not None]
 
@@ -109,7 +109,7 @@ class Comparison:
     def grouping(self, name: Name, ngroups: int) -> Classes:
         """Classes whose labels a result will show."""
         variable = self.variable(name, "`by`")
-        if self._is_identifier(name):
+        if self.is_identifier(name):
             raise PlanError(
                 f"`by` names {name!r}, an identifier, which would be shown. Use a coarser column."
             )
@@ -117,7 +117,7 @@ class Comparison:
 
     def _on_no_common_label(self, name: Name) -> None:
         message = "It has no label in common with the original. Was it recoded?"
-        self.note(name, "no_common_label", message)
+        self.notes.append(caution(name, "no_common_label", message))
 
     def variables(
         self, columns: Columns, *, without: Sequence[Name] = (), least: int = 1
@@ -131,12 +131,12 @@ class Comparison:
         found = []
         for name in (name for name in names if name not in without):
             try:
-                if columns is None and self._is_identifier(name):
-                    raise DataError("It is an identifier; name it in `columns` to score it.")
+                if columns is None and self.is_identifier(name):
+                    raise DataError("It is an identifier.")
                 found.append(self.variable(name))
             except DataError as error:
                 cause = str(error).replace(f"The column {name!r}", "It")
-                self.note(name, "not_scored", f"Not scored. {cause}")
+                self.notes.append(caution(name, "not_scored", f"Not scored. {cause}"))
         if len(found) < least:
             causes = " ".join(as_lines(self.notes))
             raise DataError(
@@ -144,7 +144,7 @@ class Comparison:
             )
         return found
 
-    def _is_identifier(self, name: Name) -> bool:
+    def is_identifier(self, name: Name) -> bool:
         column = self.frames[0][name]
         if name in self.release.identifiers:
             return True

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import require_between
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.result import Measure
 from synthstat.core.types import Name
 from synthstat.evaluation.release import Release, Synthetic, uses_r, weights_of
@@ -119,7 +119,12 @@ def fit(
     in_r = uses_r(backend, weights)
     row_weights = weights_of(release.frames, weights, notes)
     model = Model(
-        formula, family, release.frames, release.cont_na, row_weights, [weights, release.weights]
+        formula,
+        family,
+        release.frames,
+        release.cont_na,
+        row_weights,
+        [weights, release.weight_column],
     )
     n = release.effective_n or release.n or round(release.k)
     notes += [*_assumptions(release, weights), *_protections(release, model)]
@@ -174,7 +179,7 @@ def _assumptions(release: Release, weights: Name) -> Iterator[Note]:
             "too small where large weights go with unusual values. Clusters and strata are ignored."
         )
         yield Note(None, "effective_size", message)
-    if weights is None and release.are_weights_needed and release.weights in release.frames[0]:
+    if weights is None and release.weights is not None and release.weights in release.frames[0]:
         message = (
             "These survey weights are ignored, so the fit describes the sample and not the "
             f"population. To use them, pass `weights={release.weights!r}`."
@@ -185,6 +190,6 @@ def _assumptions(release: Release, weights: Name) -> Iterator[Note]:
 def _protections(release: Release, model: Model) -> Iterator[Note]:
     ending = "That can bias the estimates, and the intervals do not allow for it."
     for name in (name for name in release.protected if name in model.columns):
-        yield Note(name, "protection_ignored", f"Changed after the synthesis. {ending}")
+        yield caution(name, "protection_ignored", f"Changed after the synthesis. {ending}")
     if release.is_thinned:
-        yield Note(None, "protection_ignored", f"Replicated uniques were taken out. {ending}")
+        yield caution(None, "protection_ignored", f"Replicated uniques were taken out. {ending}")

@@ -1,6 +1,6 @@
 """What a file says about its columns, on its way through a synthesis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,6 @@ import pandas as pd
 from synthstat.core.types import Name
 from synthstat.io.labels import Labelling, attach_labels, labels_of
 from synthstat.io.layout import Layout
-from synthstat.plan import Fresh, Plan
 
 
 def declared_missing(data: pd.DataFrame) -> dict[Name, tuple[object, ...]]:
@@ -22,10 +21,10 @@ def declared_missing(data: pd.DataFrame) -> dict[Name, tuple[object, ...]]:
 
 
 def carry_over(
-    original: pd.DataFrame, frames: Sequence[pd.DataFrame], plan: Plan | None = None
+    original: pd.DataFrame, frames: Sequence[pd.DataFrame], identifiers: Iterable[Name] = ()
 ) -> None:
     layout, labels = Layout.of(original), labels_of(original)
-    for name in set(plan._made_by(Fresh) if plan else ()) & set(labels):
+    for name in set(identifiers) & set(labels):
         labels[name] = Labelling(labels[name].label)  # an identifier's value labels name people
     for frame in frames:
         attach_labels(frame, labels)

@@ -1,6 +1,6 @@
 """The ways to make a column. Pass one as `method`, or its name in lower case for the defaults."""
 
-from synthstat.methods.base import Method, Predictors, Sampler, Target
+from synthstat.methods.base import JointMethod, JointSampler, Method, Sampler
 from synthstat.methods.conditional.donors import Nested, Permute, Sample, Satcat
 from synthstat.methods.conditional.glm import Logreg, Poisson, Polr, Polyreg
 from synthstat.methods.conditional.linear import Cubertnorm, Lognorm, Norm, Normrank, Pmm, Sqrtnorm
@@ -13,7 +13,9 @@ from synthstat.methods.joint.loglinear import Catall, Ipf
 from synthstat.methods.joint.mixture import PseudoLikelihood
 from synthstat.methods.joint.smote import Smote
 from synthstat.methods.passive import Passive
+from synthstat.methods.predictors import Predictors, Target
 from synthstat.methods.private import AIM, MST, DPHistogram
+from synthstat.methods.traits import Traits
 
 __all__ = [
     "AIM",
@@ -30,6 +32,8 @@ __all__ = [
     "Fleishman",
     "Guarded",
     "Ipf",
+    "JointMethod",
+    "JointSampler",
     "Lognorm",
     "Logreg",
     "Method",
@@ -53,4 +57,5 @@ __all__ = [
     "Sqrtnorm",
     "Survctree",
     "Target",
+    "Traits",
 ]

@@ -1,134 +1,96 @@
-"""The contract between the engine and a method."""
+"""The contracts that methods fulfil: `Method` for one column, and `JointMethod` for several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar, Protocol, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.codecs import Cells, Kind
+from synthstat.core.data.codecs import Cells, Codec
 from synthstat.core.data.column import REGULAR
-from synthstat.core.data.table import Table, assemble
-from synthstat.core.sampling import in_proportion
+from synthstat.core.data.table import Table
+from synthstat.core.notes import Note
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.design_matrix import Design
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Role, Traits
 
 
-class Predictors:
-    """Some rows of the columns that a method may use. `names` lists those columns."""
-
-    def __init__(
-        self, table: Table, names: Names, rows: Array, weights: Array | None = None
-    ) -> None:
-        self._table, self.names, self._rows = table, names, rows
-        self._table_weights = weights
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def take(self, positions: Array) -> Self:
-        """The rows at these positions."""
-        return type(self)(self._table, self.names, self._rows[positions], self._table_weights)
-
-    def to_frame(self) -> pd.DataFrame:
-        """The predictors in their own dtypes."""
-        if not self.names:
-            return pd.DataFrame(index=pd.RangeIndex(len(self)))
-        series = self._table.series(self.names, self._rows)
-        return assemble(list(series.values()), pd.Index(self.names, tupleize_cols=False))
-
-    def to_numpy(self) -> Array:
-        """Floats without gaps: a constant, z-scores, and indicators of levels and of gaps."""
-        return Design.complete(self._table, self.names).matrix(self._table, self._rows).toarray()
-
-    @property
-    def _weights(self) -> Array | None:
-        """The survey weights of these rows, with a mean of 1, if the model is to use any."""
-        if self._table_weights is None:
-            return None
-        weights = self._table_weights[self._rows]
-        return weights / weights.mean()
-
-    @property
-    def _weights_or_ones(self) -> Array:
-        return np.ones(len(self)) if (weights := self._weights) is None else weights
-
-    def _with(self, names: Names) -> Self:
-        """Other columns of the same rows."""
-        return type(self)(self._table, names, self._rows, self._table_weights)
-
-    def _resampled(self, rng: Rng) -> tuple[Self, Array]:
-        """Unweighted rows that stand for the weighted ones, and their positions among them."""
-        positions = in_proportion(self._weights_or_ones, len(self), rng)
-        return type(self)(self._table, self.names, self._rows[positions]), positions
-
-    def _codes(self) -> list[Array]:
-        return [self._table.codes_of(name)[self._rows] for name in self.names]
-
-    def _cells(self, name: Name) -> Cells:
-        return self._table.cells[name][self._rows]
-
-
-@dataclass(frozen=True, repr=False)
-class Target:
-    """What a method is to model. It has no gaps and no special codes.
-
-    For a category, `values` are classes from 0 to `n_classes - 1`, all of which occur; a gap is
-    one more class. Otherwise `n_classes` is 0 and `values` are numbers, or ticks of a clock.
-    """
-
-    values: Array
-    n_classes: int
-    kind: Kind
-
-    def take(self, positions: Array) -> Self:
-        """The values at these positions. Some classes may then not occur."""
-        return replace(self, values=self.values[positions])
-
-
-class Sampler(Protocol):
-    """A fitted model. It may have `notes`, sentences to pass on to the user."""
-
-    def draw(self, x: Predictors, rng: Rng) -> Array:
-        """A class or a number for each row of `x`."""
-
-
-class Technique:
+class MethodBase:
     """What a plan needs to know about any way of making columns."""
 
-    _uses_algebra: ClassVar[bool] = False
-    _invents_numbers: ClassVar[bool] = False  # as opposed to drawing real ones
-    _takes_weights: ClassVar[bool] = False  # otherwise it is fitted to a weighted resample
-    _can_be_smoothed: ClassVar[bool] = False
+    role: ClassVar[Role] = Role.MODELLED
 
     @property
     def name(self) -> str:
+        """This is the name in plans and sidecars: the class's, in lower case."""
         return type(self).__name__.lower()
 
     @property
-    def _is_balanced(self) -> bool:
-        """Whether rows are drawn together, and so with less noise than one by one."""
-        return False
+    def traits(self) -> Traits:
+        """A subclass states its own, as in `traits = Traits(takes_weights=True)`."""
+        return Traits()
 
-    def _inputs(self, columns: Names) -> Names:
-        """The columns that must be made first."""
+    def inputs(self, columns: Names) -> Names:
+        """Say which of the table's columns must be made first."""
         return ()
 
-    def _gives_away(self) -> str | None:
-        """What it reveals to someone who knows all other records, if a tree would reveal less."""
-        return None
+    def partners(self) -> Names:
+        """Name the columns that are drawn together with each column that has this method."""
+        return ()
+
+    def adjust_plan(self, draft: "PlanDraft") -> None:
+        """Change the methods or the order of the columns, before they are settled."""
+
+    def suited_to(self, table: Table, name: Name) -> "MethodBase":
+        """Give the method that does the work for this column, if it is another."""
+        return self
+
+    @property
+    def is_block(self) -> bool:
+        """This says whether all the columns that have this method are drawn together."""
+        return False
 
 
-class Method(Technique, ABC):
-    """A way to draw one column given others. Subclass it and write `fit`.
+@dataclass(repr=False, kw_only=True)
+class PlanDraft:
+    """The plan while methods may still change it, through `methods`, `codecs`, `late` and `notes`.
 
-    The engine deals with gaps, special codes, rules and dtypes. Take all randomness from `rng`.
+    `free` are the columns that have the `default` method because the user gave them no other, and
+    `fixed` those under a `Fixed` rule. `has_order` says that the user set an order or predictors.
     """
 
-    _gaps_apart: ClassVar[bool] = False  # a missing category is drawn first, and is not a class
-    _can_be_smoothed: ClassVar[bool] = True
+    methods: dict[Name, MethodBase]
+    codecs: dict[Name, Codec]
+    default: MethodBase
+    fallback: MethodBase
+    free: set[Name]
+    fixed: set[Name]
+    strata: Names
+    proper: bool
+    has_weighted_models: bool
+    has_order: bool
+    late: Names = ()  # to be visited after the others, in this order
+    notes: list[Note] = field(default_factory=list)
+
+    def hand_over(self, names: Sequence[Name]) -> None:
+        self.methods |= dict.fromkeys(names, self.fallback)
+
+
+class Sampler(Protocol):
+    """A fitted model of one column. It may have `notes`: sentences or `Note`s for the user."""
+
+    def draw(self, x: Predictors, rng: Rng) -> Array:
+        """Draw a class or a number for each row of `x`."""
+
+
+class Method(MethodBase, ABC):
+    """A way to draw one column given others. Subclass it and write `fit`.
+
+    synthstat deals with missing values, special codes, rules and dtypes. Take all randomness from
+    `rng`.
+    """
 
     @abstractmethod
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
@@ -140,42 +102,66 @@ class Method(Technique, ABC):
         return self.fit(x.take(rows), y.take(rows), rng)
 
     def objection(self, y: Target) -> str | None:
-        """Why the method does not suit this column, in words that follow "it", or None."""
+        """Say why the method does not suit this column, in words that follow "it", if so."""
         return None
 
-    def _objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
+    def objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
+        """Say why the columns that `inputs` names do not suit the method, if so."""
         return None
 
-    def _for_states(self) -> "Method":
-        """The method that decides whether a cell is missing, special or regular."""
-        from synthstat.methods.conditional.trees import Cart  # which itself imports this file
-
-        return Cart()
+    def state_model(self) -> "Method | None":
+        """Give the method that decides whether a number is missing or special; None for CART."""
+        return None
 
 
-class BlockSampler(Protocol):
-    def draw(self, x: Predictors, rng: Rng) -> Sequence[Cells]: ...
+class JointSampler(Protocol):
+    """A fitted model of several columns. It may have `notes`, as a `Sampler` may."""
+
+    def draw(self, x: Predictors, rng: Rng) -> pd.DataFrame | Sequence[Cells]:
+        """Draw the columns for each row of `x`, as a table like `block.to_frame()`."""
 
 
-class JointMethod(Technique, ABC):
-    """A way to draw several columns at once."""
+@runtime_checkable
+class WholeSetSampler(Protocol):
+    """A joint sampler that does better when it makes all the rows of a set at once."""
+
+    def draw_all(self, x: Predictors, rng: Rng, is_aligned: bool) -> Sequence[Cells]:
+        """`is_aligned` says that the rows are the real ones, as they are if a column is kept."""
+
+
+Reviewer = Callable[[Predictors, bool], Sequence[str | Note]]
+
+
+class JointMethod(MethodBase, ABC):
+    """A way to draw several columns at once. Subclass it and write `fit`.
+
+    All the columns that are given it form one block, which is made before the other columns.
+    """
 
     @abstractmethod
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler: ...
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
+        """Learn the columns of `block` from the original data, given those of `x`."""
 
-    def _fit_proper(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    def fit_proper(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
+        """Draw a model from its posterior; unless overridden, by fitting to a bootstrap sample."""
         rows = bootstrap(len(x), rng)
-        return self._fit(x.take(rows), block.take(rows), rng)
+        return self.fit(x.take(rows), block.take(rows), rng)
 
-    @abstractmethod
-    def _objection(self, block: Predictors) -> str | None: ...
+    def objection(self, block: Predictors) -> str | None:
+        """Say why the method does not suit these columns, in words that follow "it", if so."""
+        return None
+
+    def reviewer(self, real: Predictors) -> Reviewer:
+        """Give a function that makes notes on a finished block, told if its rows are the real."""
+        return _no_notes
+
+    @property
+    def is_block(self) -> bool:
+        return not self.partners()
 
 
-class BlockMethod(JointMethod, ABC):
-    """Draws together all the columns that are given it, before the other columns are drawn."""
-
-    _takes_categories: ClassVar[bool] = True
-    _takes_predictors: ClassVar[bool] = False
+def _no_notes(block: Predictors, is_aligned: bool) -> Sequence[Note]:
+    return ()
 
 
 def bootstrap(size: int, rng: Rng) -> Array:
@@ -191,23 +177,8 @@ def needs_categories(y: Target) -> str | None:
 
 
 def states_of(x: Predictors, name: Name, method: Method) -> Array:
-    """The state of each cell. The method itself models only those that are regular."""
-    column = x._table.columns[name]
-    if column.kind.has_levels and not method._gaps_apart:
+    """Give the state of each cell. The method itself models only those that are regular."""
+    column = x.table.columns[name]
+    if column.kind.has_levels and not method.traits.models_missing_apart:
         return np.full(len(x), REGULAR, np.int32)
-    return column.states(x._cells(name))
-
-
-def target_of(x: Predictors, name: Name) -> tuple[Target, Array | None]:
-    """The target in these rows and, for a category, the code that each class stands for."""
-    kind = x._table.columns[name].kind
-    if kind.has_levels:
-        return as_classes(x._table.codes_of(name)[x._rows], kind)
-    return Target(x._cells(name).values, 0, kind), None
-
-
-def as_classes(codes: Array, kind: Kind = Kind.CATEGORY) -> tuple[Target, Array]:
-    occurs = np.bincount(codes) > 0
-    return Target((occurs.cumsum() - 1).take(codes), int(occurs.sum()), kind), np.flatnonzero(
-        occurs
-    )
+    return column.states(x.cells(name))

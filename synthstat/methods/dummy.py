@@ -1,20 +1,25 @@
 """Dummy values, which come from a schema and from no data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from synthstat.core.data.codecs import Kind, Numbers, Scale, codec_for
-from synthstat.core.errors import PlanError
+from synthstat.core.data.table import as_frame, assemble
+from synthstat.core.errors import PlanError, require_columns
 from synthstat.core.sampling import dealt
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import Predictors, Sampler, Target
+from synthstat.methods.base import MethodBase, PlanDraft, Sampler
 from synthstat.methods.conditional.donors import Sample
 from synthstat.methods.domain import Bounds, Extent, Levels, as_domain
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Role
 
+_STAND_IN_ROWS = 20_000
 _SHARE_MISSING = 0.1
 _PLACEHOLDERS = ("a", "b", "c")
 _USUAL = {
@@ -33,9 +38,15 @@ class Dummy(Sample):
     """
 
     domain: Mapping[Any, Any] = field(default_factory=dict)
+    traits = replace(Sample.traits, learns_nothing=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "domain", as_domain(self.domain))
+
+    def adjust_plan(self, draft: PlanDraft) -> None:
+        for name, method in draft.methods.items():
+            if method == self:
+                draft.methods[name] = Dummy({n: e for n, e in self.domain.items() if n == name})
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         """`y` holds stand-ins, which include both bounds, and `domain` only this column."""
@@ -44,7 +55,7 @@ class Dummy(Sample):
         return _Between(y.values.min(), y.values.max(), not (y.values % 1).any())
 
     def _stand_in(self, name: Name, dtype: Any, size: int, rng: Rng) -> pd.Series:
-        """Values to take the place of the real ones, before anything else looks at them."""
+        """Make values to take the place of the real ones, before anything else looks at them."""
         extent = self.domain.get(name) or _usual_extent(dtype)
         try:
             values = _uniform(extent, dtype, size, rng)
@@ -56,6 +67,40 @@ class Dummy(Sample):
         if extent.missing:
             codec.cells.missing[2:] = rng.random(size)[2:] < _SHARE_MISSING
         return codec.decode(codec.cells)
+
+
+def uses_no_data(default: MethodBase, by_column: Mapping[Name, MethodBase]) -> bool:
+    """Say whether every column is a dummy, or is computed from dummies."""
+    others = (m for m in by_column.values() if m.role is not Role.COMPUTED)
+    return all(isinstance(method, Dummy) for method in (default, *others))
+
+
+def with_stand_ins(
+    data: pd.DataFrame, default: MethodBase, by_column: Mapping[Name, MethodBase]
+) -> pd.DataFrame:
+    """Replace the real values of the dummy columns, so that nothing can learn from them."""
+    dummies = [m for m in (default, *by_column.values()) if isinstance(m, Dummy)]
+    if not dummies:
+        return data
+    header, is_all = data.columns, uses_no_data(default, by_column)
+    if not len(header) and isinstance(default, Dummy):
+        header = pd.Index(list(default.domain), tupleize_cols=False)
+    if not len(header):
+        raise PlanError("A dummy file needs columns. Give a table with some, or a `domain`.")
+    require_columns([name for dummy in dummies for name in dummy.domain], header, "`domain`")
+    columns, dtypes = [], list(data.dtypes) or [None] * len(header)
+    size = _STAND_IN_ROWS if is_all else len(data)
+    for position, (name, dtype) in enumerate(zip(header, dtypes, strict=True)):
+        method = by_column.get(name, default)
+        method = default if is_all and method.role is Role.COMPUTED else method
+        if isinstance(method, Dummy):
+            column = method._stand_in(name, dtype, size, stream(0, position))
+        else:
+            column = data.iloc[:, position].reset_index(drop=True)
+        columns.append(column.rename(None))
+    stand_in = assemble(columns, header)
+    stand_in.attrs = data.attrs
+    return as_frame(stand_in)
 
 
 @dataclass(frozen=True)

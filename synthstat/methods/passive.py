@@ -10,30 +10,33 @@ from synthstat.core.data.codecs import Cells, Codec, Numbers
 from synthstat.core.errors import PlanError
 from synthstat.core.expressions import Columns, Expression
 from synthstat.core.types import Name, Names
-from synthstat.methods.base import Technique
+from synthstat.methods.base import MethodBase
+from synthstat.methods.traits import Role, Traits
 
 
 @dataclass(frozen=True)
-class Passive(Technique):
+class Passive(MethodBase):
     """Compute the column by a formula, such as "weight / height ** 2".
 
     It is missing exactly where the formula is. A column of integers gets the nearest integer.
     """
 
     formula: str
+    role = Role.COMPUTED
+    traits = Traits(predictors="inputs", can_be_smoothed=False)
 
     def __post_init__(self) -> None:
-        self._expression  # noqa: B018 - a bad formula should fail where it is written
+        self.expression  # noqa: B018 - a bad formula should fail where it is written
 
     @cached_property
-    def _expression(self) -> Expression:
+    def expression(self) -> Expression:
         return Expression(self.formula)
 
-    def _inputs(self, columns: Names) -> Names:
-        return self._expression.columns(columns)
+    def inputs(self, columns: Names) -> Names:
+        return self.expression.columns(columns)
 
-    def _compute(self, name: Name, codec: Codec, inputs: Columns, size: int) -> Cells:
-        result = self._expression.evaluate(inputs, size)
+    def compute(self, name: Name, codec: Codec, inputs: Columns, size: int) -> Cells:
+        result = self.expression.evaluate(inputs, size)
         if isinstance(codec, Numbers) and codec.is_whole and result.dtype.kind == "f":
             result = pd.Series(np.rint(result.to_numpy()))
         elif isinstance(codec, Numbers) and result.dtype.kind == "f":

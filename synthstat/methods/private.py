@@ -1,4 +1,4 @@
-"""The options of the differentially private methods. `synthstat.privacy` carries them out."""
+"""The options of the differentially private methods. The private backend carries them out."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.types import FrozenMap, Name
-from synthstat.methods.base import Technique
+from synthstat.methods.base import MethodBase
 from synthstat.methods.domain import Extent, as_domain
 
 
@@ -31,19 +31,21 @@ def as_public_domain(given: object) -> FrozenMap[Name, Extent]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrivateMethod(Technique):
+class PrivateMethod(MethodBase):
     """Makes the whole table from noisy counts. It never goes through the ordinary planner."""
 
     epsilon: float
     domain: Mapping[Any, Any] | None = None
     budget: Any = field(default=None, repr=False, compare=False)
+    usual_bins: ClassVar[int] = 1  # for a scale whose `domain` sets none
+    libraries: ClassVar[tuple[str, ...]] = ("opendp",)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "epsilon", as_epsilon(self.epsilon))
         object.__setattr__(self, "domain", as_public_domain(self.domain))
 
     @property
-    def _delta(self) -> float:
+    def spent_delta(self) -> float:
         return 0.0
 
 
@@ -65,15 +67,15 @@ class DPHistogram(PrivateMethod):
 @dataclass(frozen=True, kw_only=True)
 class MarginalMethod(PrivateMethod):
     delta: float = 1e-9
-
-    _usual_bins: ClassVar[int] = 20
+    usual_bins = 20
+    libraries = ("opendp", "mbi")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_between(self.delta, "delta", 1e-30, 0.01)
 
     @property
-    def _delta(self) -> float:
+    def spent_delta(self) -> float:
         return float(self.delta)
 
 

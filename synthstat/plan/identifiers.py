@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from synthstat.core.data.codecs import Codec, Labels, Numbers
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.types import Array, Name
 
 _LEAST_ROWS = 5
@@ -63,7 +63,7 @@ def doubts(name: Name, codec: Codec) -> list[Note]:
         cause = "Its values are long whole numbers, and all differ."
     else:
         return []
-    return [Note(name, "possible_identifier", f"{cause} {remedy}`identifiers`.")]
+    return [caution(name, "possible_identifier", f"{cause} {remedy}`identifiers`.")]
 
 
 def _is_long_and_unique(codec: Codec, values: Array) -> bool:

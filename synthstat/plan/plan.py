@@ -8,7 +8,8 @@ import pandas as pd
 from synthstat.core.data.codecs import Kind
 from synthstat.core.result import Result
 from synthstat.core.types import Name, Names
-from synthstat.methods.base import Technique
+from synthstat.methods.base import MethodBase
+from synthstat.methods.traits import Role
 from synthstat.plan.weights import Weights
 from synthstat.privacy.guarantee import Privacy
 from synthstat.rules import Fixed, Rule
@@ -19,7 +20,7 @@ class Step:
     """One method making one column, or a block of them."""
 
     columns: Names
-    method: Technique
+    method: MethodBase
     predictors: Names = ()
     stratified: bool = False
 
@@ -45,11 +46,19 @@ class Plan(Result):
     def visit_sequence(self) -> Names:
         return tuple(name for step in self.steps for name in step.columns)
 
-    def _made_by(self, *methods: type[Technique]) -> Names:
-        steps = (step for step in self.steps if isinstance(step.method, methods))
+    def with_role(self, *roles: Role) -> Names:
+        steps = (step for step in self.steps if step.method.role in roles)
         return tuple(name for step in steps for name in step.columns)
 
-    def _fixed(self, name: Name) -> list[Fixed]:
+    @property
+    def kept(self) -> Names:
+        return self.with_role(Role.KEPT)
+
+    @property
+    def identifiers(self) -> Names:
+        return self.with_role(Role.IDENTIFIER)
+
+    def fixed_rules(self, name: Name) -> list[Fixed]:
         return [rule for rule in self.rules if isinstance(rule, Fixed) and rule.column == name]
 
     def to_frame(self) -> pd.DataFrame:
@@ -66,7 +75,7 @@ class Plan(Result):
         extras = [
             f"{option} {values[name]}" for option, values in options.items() if name in values
         ]
-        ruled = sum(name in rule._columns(tuple(self.kinds)) for rule in self.rules)
+        ruled = sum(name in rule.columns_in(tuple(self.kinds)) for rule in self.rules)
         if name in self.strata:
             extras.append("stratum")
         if ruled:

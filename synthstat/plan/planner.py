@@ -1,58 +1,86 @@
 """Combine a table and the settings into a plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from synthstat.core.data.codecs import Codec, Labels, Numbers, codec_for
 from synthstat.core.data.column import Column
-from synthstat.core.data.table import Table, check_finite
+from synthstat.core.data.table import Table, as_frame, assemble, check_finite
 from synthstat.core.errors import PlanError, listing
-from synthstat.core.notes import Note
+from synthstat.core.memory import require_room_to_fit
+from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import effective_size
 from synthstat.core.types import Array, FrozenMap, Name, Names
-from synthstat.methods import IPSO, Dummy, Method, Nested, Passive, Sample, Survctree
-from synthstat.methods.base import BlockMethod, Technique
-from synthstat.plan.blocks import Sharing
-from synthstat.plan.functions import keep_functions
+from synthstat.io.chunked import finest_times
+from synthstat.io.metadata import declared_missing
+from synthstat.methods import Method, Passive, Sample
+from synthstat.methods.base import MethodBase, PlanDraft
+from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.dummy import uses_no_data, with_stand_ins
+from synthstat.methods.special import Fresh, Keep
+from synthstat.methods.traits import Role
+from synthstat.plan.blocks import adjust
+from synthstat.plan.function_keeping import keep_functions
 from synthstat.plan.identifiers import doubts, looks_like_identifier
-from synthstat.plan.lateness import late_columns
 from synthstat.plan.plan import Plan, Step
-from synthstat.plan.resolve_method import Fresh, Keep, Parametric, check_suits
+from synthstat.plan.resolve_method import check_suits
 from synthstat.plan.rule_checks import check_satisfiable, notes_on_rules
 from synthstat.plan.settings import Settings
 from synthstat.plan.smoothing import asked_smoothing, guard_rare_values
 from synthstat.plan.training_table import TrainingCopy, free_rows
 from synthstat.plan.visit_order import arrange, needs_of
-from synthstat.plan.weighting import real_weights, settle_weights
-from synthstat.plan.weights import Reweigh
+from synthstat.plan.weight_roles import real_weights, settle_weights
 from synthstat.rules import Fixed
 
 _TINY_TABLE = 30
-_UNMODELLED = (Fresh(), Reweigh())
+_ABOUT_THE_ORIGINAL = {  # kinds of note that mean nothing for a dummy file
+    *("original_breaks_rule", "original_breaks_formula", "copies_records", "possible_identifier"),
+    *("strata_pooled", "tiny_table"),
+}
 
 
 @dataclass(frozen=True, repr=False)
-class Prepared:
+class Planned:
     """A plan, and the confidential material that carrying it out needs."""
 
     plan: Plan
     notes: tuple[Note, ...]
-    header: pd.Index
+    n: int | None  # the rows of the original; None for a schema without rows
     codecs: dict[Name, Codec]
     table: Table  # the training copy, without the identifiers
     ties: tuple[Names, ...]  # each a column and earlier ones that are functions of it
-    weights: Array | None = None
+    weights: Array | None
+    template: pd.DataFrame  # no rows, but the original's header, dtypes and labels
+    finest_times: dict[Name, pd.Series]
+
+    def original(self) -> pd.DataFrame:
+        """Rebuild the table from its codecs, which spares keeping a second copy of it."""
+        columns = [codec.decode(codec.cells) for codec in self.codecs.values()]
+        frame = assemble(columns, self.template.columns)
+        frame.attrs = self.template.attrs
+        # The stand-ins of a dummy file are not as many as the real rows.
+        return frame if self.n == len(frame) else frame.take(np.arange(self.n or 0) % len(frame))
 
 
-def prepare(
-    data: pd.DataFrame, settings: Settings, *, given: Names = (), native: bool = True
-) -> Prepared:
-    """Columns that will be `given` are planned as if kept.
+def plan_for(
+    data: pd.DataFrame, settings: Settings, given: Names = (), as_synthpop: bool = False
+) -> Planned:
+    """Plan the synthesis of a table. Columns that will be `given` are planned as if kept.
 
-    Only the `native` engine gets kept columns moved to the front and exact functions preserved.
+    synthpop neither moves kept columns to the front nor preserves exact functions.
     """
-    return _Planner(data, settings, given, native).prepared
+    is_dummy = uses_no_data(settings.default_method, settings.method)
+    is_schema = is_dummy and isinstance(data, pd.DataFrame) and data.empty
+    data = data if is_schema else as_frame(data)
+    n = None if is_schema else len(data)
+    data = with_stand_ins(data, settings.default_method, settings.method)
+    require_room_to_fit(*data.shape)
+    settings = settings.with_declared(declared_missing(data))
+    planned = _Planner(data, settings, given, not as_synthpop).planned
+    notes = (note for note in planned.notes if not (is_dummy and note.kind in _ABOUT_THE_ORIGINAL))
+    return replace(planned, n=n, notes=tuple(notes))
 
 
 class _Planner:
@@ -64,15 +92,12 @@ class _Planner:
         weight = settings.weights and settings.weights.column
         weights = real_weights(weight, self._codecs[weight]) if settings.weights else None
         self._identifiers = self._find_identifiers()
-        chosen = {name: self._technique(name, given) for name in self._names}
+        chosen = {name: self._method(name, given) for name in self._names}
         self._weights = settle_weights(chosen, settings)
-        kinds = {name: codec.kind for name, codec in self._codecs.items()}
-        self._notes += Sharing(chosen, kinds, settings).notes
-        self._widen(data, chosen)
-        late = late_columns(chosen, self._codecs, settings)
-        steps, moves = arrange(chosen, settings, late, keep_first=native)
+        steps, moves = arrange(chosen, settings, self._adjusted(chosen).late, keep_first=native)
         self._check_roles(steps)
-        codecs = {n: codec for n, codec in self._codecs.items() if chosen[n] not in _UNMODELLED}
+        made_last = (Role.IDENTIFIER, Role.WEIGHT)
+        codecs = {n: codec for n, codec in self._codecs.items() if chosen[n].role not in made_last}
         copy = TrainingCopy(codecs, steps, settings.rules, len(data))
         table = self._encode(copy, len(data))
         plan = self._plan(self._complete(steps, table), weights)
@@ -84,24 +109,37 @@ class _Planner:
         self._notes += [*moves, *copy.notes, *notes_on_rules(plan, codecs, table)]
         check_satisfiable(plan.rules, table)
         for step in plan.steps:
-            rows = free_rows(plan._fixed(step.columns[0]), table, table.all_rows())
+            rows = free_rows(plan.fixed_rules(step.columns[0]), table, table.all_rows())
             check_suits(step, table, rows)
         if len(data) < _TINY_TABLE:
             message = f"With only {len(data)} rows, synthetic records may well equal real ones."
-            self._notes.append(Note(None, "tiny_table", message))
-        notes = tuple(self._notes)
-        self.prepared = Prepared(plan, notes, data.columns, self._codecs, table, ties, weights)
+            self._notes.append(caution(None, "tiny_table", message))
+        material = (self._codecs, table, ties, weights, data.iloc[:0].copy(), finest_times(data))
+        self.planned = Planned(plan, tuple(self._notes), len(data), *material)
 
-    def _widen(self, data: pd.DataFrame, chosen: dict[Name, Technique]) -> None:
-        for position, (name, method) in enumerate(chosen.items()):
-            is_whole = getattr(self._codecs[name], "is_whole", False)
-            if is_whole and isinstance(method, IPSO) and method.as_float:
-                self._codecs[name] = codec_for(data.iloc[:, position].astype("float64"))
+    def _adjusted(self, chosen: dict[Name, MethodBase]) -> PlanDraft:
+        """Let the methods change `chosen` and the codecs in place."""
+        settings, default = self._settings, self._settings.default_method
+        draft = PlanDraft(
+            methods=chosen,
+            codecs=self._codecs,
+            default=default,
+            fallback=FALLBACK_METHOD,
+            free={n for n in chosen if n not in settings.method and chosen[n] == default},
+            fixed={rule.column for rule in settings.rules if isinstance(rule, Fixed)},
+            strata=settings.strata,
+            proper=settings.proper,
+            has_weighted_models=bool(self._weights and self._weights.weighs_models),
+            has_order=bool(settings.visit_sequence or settings.predictors),
+            notes=self._notes,
+        )
+        adjust(draft, [*settings.method.values(), default])
+        return draft
 
     def _codec(self, name: Name, series: pd.Series) -> Codec:
         method, rules = self._settings.method.get(name), self._settings.rules
         labels = [rule.value for rule in rules if isinstance(rule, Fixed) and rule.column == name]
-        labels += method._expression.labels() if isinstance(method, Passive) else []
+        labels += method.expression.labels() if isinstance(method, Passive) else []
         codec = codec_for(series, labels)
         check_finite(name, codec.cells)
         return codec
@@ -121,7 +159,7 @@ class _Planner:
         found = []
         for name, codec in self._codecs.items():
             is_weight = self._settings.weights and name == self._settings.weights.column
-            if is_weight or isinstance(method.get(name, self._settings.default_method), Dummy):
+            if is_weight or method.get(name, self._settings.default_method).traits.learns_nothing:
                 continue
             if method.get(name, Keep()) == Keep() and looks_like_identifier(name, codec):
                 found.append(name)
@@ -129,11 +167,11 @@ class _Planner:
                 self._notes += doubts(name, codec)
         return tuple(found)
 
-    def _technique(self, name: Name, given: Names) -> Technique:
+    def _method(self, name: Name, given: Names) -> MethodBase:
         method = self._settings.method.get(name, self._settings.default_method)
         if name in given:
-            derived = isinstance(method, Passive) and set(method._inputs(self._names)) - set(given)
-            if derived or isinstance(method, Survctree):
+            derived = method.role is Role.COMPUTED and set(method.inputs(self._names)) - set(given)
+            if derived or method.partners():
                 raise PlanError(
                     f"`given` has {name!r}, but {method!r} ties it to columns that would then be "
                     "drawn without regard to that. Leave it out of `given`."
@@ -143,7 +181,7 @@ class _Planner:
             return method
         if method == Keep():
             message = 'It looks like an identifier, and "keep" copies it into the output.'
-            self._notes.append(Note(name, "identifier_kept", message))
+            self._notes.append(caution(name, "identifier_kept", message))
             return method
         message = "It gets fresh values as an identifier. Set `identifiers` to change that."
         self._notes.append(Note(name, "identifier", message))
@@ -151,14 +189,14 @@ class _Planner:
 
     def _check_roles(self, steps: list[Step]) -> None:
         settings, names = self._settings, self._names
-        is_copy = all(isinstance(step.method, Keep | Fresh | Reweigh) for step in steps)
-        if is_copy and any(step.method == Keep() for step in steps):
+        roles = {step.method.role for step in steps}
+        if Role.KEPT in roles and roles.isdisjoint((Role.MODELLED, Role.COMPUTED)):
             raise PlanError(
                 "Every column is kept, given or an identifier, so nothing would be synthesised. "
                 "Leave at least one column to a method."
             )
         uses = dict.fromkeys(settings.strata, "`strata`")
-        uses |= {name: repr(rule) for rule in settings.rules for name in rule._columns(names)}
+        uses |= {name: repr(rule) for rule in settings.rules for name in rule.columns_in(names)}
         for step in steps:
             uses |= needs_of(step, settings, names)
             uses |= dict.fromkeys(step.columns[1:], repr(step.method))
@@ -190,34 +228,33 @@ class _Planner:
             method, name = step.method, step.columns[0]
             stratified = bool(settings.strata) and not strata_left
             predictors = self._predictors(step, tuple(earlier), stratified)
-            if isinstance(method, Parametric):
-                method = method.suited_to(table, name)
-            if isinstance(method, Method) and not predictors and name not in settings.method:
-                method = method if isinstance(method, Sample) or method._is_balanced else Sample()
+            method = method.suited_to(table, name)
+            is_first = isinstance(method, Method) and not predictors
+            if is_first and name not in settings.method and not method.traits.models_first_column:
+                method = Sample()
             complete.append(Step(step.columns, method, predictors, stratified))
             strata_left -= set(step.columns)
-            if not isinstance(method, Nested | Reweigh) and name not in self._identifiers:
+            if method.traits.predicts_others and name not in self._identifiers:
                 earlier += step.columns
         return complete
 
     def _predictors(self, step: Step, earlier: Names, stratified: bool) -> Names:
         method = step.method
-        if isinstance(method, BlockMethod) and not method._takes_predictors:
-            if ignored := [n for n in earlier if not (stratified and n in self._settings.strata)]:
+        if method.traits.predictors == "inputs":
+            return method.inputs(self._names)
+        if method.traits.predictors == "none":
+            ignored = [n for n in earlier if not (stratified and n in self._settings.strata)]
+            if method.is_block and ignored:
                 raise PlanError(
                     f"{method.name!r} would draw {listing(step.columns)} without regard to "
                     f"{listing(ignored)}. Its columns must come first, with none kept or given."
                 )
             return ()
-        if isinstance(method, Nested | Passive | IPSO):
-            return method._inputs(self._names)
-        if isinstance(method, Keep | Fresh | Reweigh | Sample):
-            return ()
         return self._settings.predictors.get(step.columns[0], earlier)
 
     def _plan(self, steps: list[Step], weights: Array | None) -> Plan:
         settings, effective_n = self._settings, None
-        if weights is not None and self._weights and self._weights._weighs_models:
+        if weights is not None and self._weights and self._weights.weighs_models:
             effective_n = round(effective_size(weights / weights.max()))
         kinds = FrozenMap({name: codec.kind for name, codec in self._codecs.items()})
         return Plan(
@@ -229,7 +266,7 @@ class _Planner:
             smoothing=asked_smoothing(steps, kinds, settings),
             rules=settings.rules,
             strata=settings.strata,
-            minstratumsize=settings.minstratumsize or 10 + 10 * len(self._names),
+            minstratumsize=settings.least_stratum(len(self._names)),
             weights=self._weights,
             effective_n=effective_n,
         )

@@ -1,52 +1,20 @@
 """From what the user wrote as a method to the object that does the work."""
 
-from dataclasses import dataclass
-from inspect import signature
+from inspect import isabstract, signature
 from typing import Any
 
 import numpy as np
 
 from synthstat import methods
-from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, listing, suggestion
-from synthstat.core.types import Name
-from synthstat.methods.base import (
-    JointMethod,
-    Method,
-    Predictors,
-    Technique,
-    states_of,
-    target_of,
-)
+from synthstat.methods.base import JointMethod, Method, MethodBase, states_of
 from synthstat.methods.conditional.estimator import Estimator
+from synthstat.methods.predictors import Predictors, target_of
+from synthstat.methods.special import Keep, Parametric
 from synthstat.plan.method_text import parse_call
 from synthstat.plan.plan import Step
-
-
-@dataclass(frozen=True)
-class Keep(Technique):
-    """Copy the column."""
-
-
-@dataclass(frozen=True)
-class Fresh(Technique):
-    """Give an identifier new values."""
-
-
-@dataclass(frozen=True)
-class Parametric(Technique):
-    """Stands for the regression that suits the column's type."""
-
-    def suited_to(self, table: Table, name: Name) -> Method:
-        column, codes = table.columns[name], table.codes_of(name)
-        if not column.kind.has_levels:
-            return methods.Normrank()
-        if np.count_nonzero(np.bincount(codes)) <= 2 and not column.has_gaps:
-            return methods.Logreg()
-        return methods.Polr() if column.kind is Kind.ORDINAL else methods.Polyreg()
-
 
 _NEED_ARGUMENTS = {
     "nested": 'methods.Nested("group")',
@@ -54,15 +22,15 @@ _NEED_ARGUMENTS = {
     "survctree": 'methods.Survctree("event")',
 }
 _CLASSES = [Keep, Parametric, *(getattr(methods, name) for name in methods.__all__)]
-BY_NAME: dict[str, type[Technique]] = {
+BY_NAME: dict[str, type[MethodBase]] = {
     kind.__name__.lower(): kind
     for kind in _CLASSES
-    if Technique in kind.__mro__ and kind is not Method
+    if MethodBase in kind.__mro__ and not isabstract(kind)
 }
 
 
-def as_technique(given: object) -> Technique:
-    if isinstance(given, Technique):
+def as_method(given: object) -> MethodBase:
+    if isinstance(given, MethodBase):
         return given
     if isinstance(given, str) and "(" in given:
         return _with_options(*parse_call(given))
@@ -82,7 +50,7 @@ def as_technique(given: object) -> Technique:
     )
 
 
-def _with_options(name: str, arguments: list[Any], options: dict[str, Any]) -> Technique:
+def _with_options(name: str, arguments: list[Any], options: dict[str, Any]) -> MethodBase:
     if name not in BY_NAME:
         raise PlanError(f"There is no method {name!r}. {suggestion(name, sorted(BY_NAME))}")
     known = signature(BY_NAME[name])
@@ -102,13 +70,13 @@ def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
     """Refuse a method that cannot model its column in these rows."""
     method, name, objection = step.method, step.columns[0], None
     if isinstance(method, JointMethod):
-        objection = method._objection(Predictors(table, step.columns, table.all_rows()))
+        objection = method.objection(Predictors(table, step.columns, table.all_rows()))
     elif isinstance(method, Method):
         x = Predictors(table, step.predictors, rows)
         x = x.take(np.flatnonzero(states_of(x, name, method) == REGULAR))
-        if len(x) and np.ptp(table.codes_of(name)[x._rows]):
+        if len(x) and np.ptp(table.codes_of(name)[x.rows]):
             y = target_of(x, name)[0]
-            objection = method.objection(y) or method._objection_to_inputs(name, x, y)
+            objection = method.objection(y) or method.objection_to_inputs(name, x, y)
     if objection:
         kind = f" ({table.columns[name].kind})" if len(step.columns) == 1 else ""
         raise PlanError(

@@ -1,6 +1,7 @@
 """Try the rules on the original, to catch slips and contradictions before any fitting."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -15,7 +16,7 @@ from synthstat.methods import Passive
 from synthstat.methods.conditional.donors import exposure_notes
 from synthstat.plan.plan import Plan
 from synthstat.plan.training_table import fires
-from synthstat.rules import Combinations, Fixed, Require, Rule, _RowRule
+from synthstat.rules import Combinations, Fixed, Require, RowRule, Rule
 
 
 def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], table: Table) -> list[Note]:
@@ -23,18 +24,16 @@ def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], table: Table) -> li
     size = table.size
     notes, by_text = [], {str(name): name for name in codecs}
     for rule in _row_rules(plan.rules):
-        names = rule._columns(tuple(codecs))
+        names = rule.columns_in(tuple(codecs))
         columns = {name: codecs[name].operand(codecs[name].cells) for name in names}
-        if count := rule._judge(columns, size).broken.sum():
+        if count := rule.judge(columns, size).broken.sum():
             message = f"{count} original rows break {rule!r}."
             notes.append(Note(names[-1], "original_breaks_rule", message))
     for joint in (r for r in plan.rules if isinstance(r, Combinations) and len(r.columns) > 1):
         cells = CrossTable([table.codes_of(name) for name in joint.columns], size)
-        notes += [
-            Note(None, "copies_records", f"For {joint!r}: {text}") for text in exposure_notes(cells)
-        ]
-    expressions = [rule._condition for rule in plan.rules if isinstance(rule, Fixed | Require)]
-    expressions += [s.method._expression for s in plan.steps if isinstance(s.method, Passive)]
+        notes += [replace(n, message=f"For {joint!r}: {n.message}") for n in exposure_notes(cells)]
+    expressions = [rule.expression for rule in plan.rules if isinstance(rule, Fixed | Require)]
+    expressions += [s.method.expression for s in plan.steps if isinstance(s.method, Passive)]
     sought = [(by_text[c], text) for e in expressions for c, text in e.labels_sought()]
     fixed = [rule for rule in plan.rules if isinstance(rule, Fixed)]
     sought += [(rule.column, rule.value) for rule in fixed if isinstance(rule.value, str)]
@@ -54,9 +53,9 @@ def check_satisfiable(rules: Sequence[Rule], table: Table) -> None:
     Rows that a gap leaves unknown do not count, or the output would be all gaps.
     """
     rows, checked = table.all_rows(), _row_rules(rules)
-    judged: list[tuple[_RowRule, Array, Array]] = []
+    judged: list[tuple[RowRule, Array, Array]] = []
     for rule in checked:
-        verdict = rule._judge(table.operands(rule._columns(tuple(table.columns)), rows), len(rows))
+        verdict = rule.judge(table.operands(rule.columns_in(tuple(table.columns)), rows), len(rows))
         judged.append((rule, verdict.broken, ~verdict.unknown))
     for group in [
         *combinations(judged, 1),
@@ -69,7 +68,9 @@ def check_satisfiable(rules: Sequence[Rule], table: Table) -> None:
     for fixed in (rule for rule in checked if isinstance(rule, Fixed)):
         covered = fires(fixed, table, rows)
         for rule, broken, _ in judged:
-            concerns_it = rule is not fixed and fixed.column in rule._columns(tuple(table.columns))
+            concerns_it = rule is not fixed and fixed.column in rule.columns_in(
+                tuple(table.columns)
+            )
             if concerns_it and covered.any() and broken[covered].all():
                 raise _contradiction([fixed, rule])
 
@@ -86,5 +87,5 @@ def _contradiction(rules: Sequence[Rule]) -> RuleError:
     )
 
 
-def _row_rules(rules: Sequence[Rule]) -> list[_RowRule]:
-    return [rule for rule in rules if isinstance(rule, _RowRule)]
+def _row_rules(rules: Sequence[Rule]) -> list[RowRule]:
+    return [rule for rule in rules if isinstance(rule, RowRule)]

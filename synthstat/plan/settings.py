@@ -16,19 +16,20 @@ from synthstat.core.errors import (
 )
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods.smoothing import SMOOTHERS
-from synthstat.plan.resolve_method import as_technique
+from synthstat.plan.resolve_method import as_method
 from synthstat.plan.weights import Weights
-from synthstat.rules import _as_rules
+from synthstat.rules import as_rules
 
 Item = TypeVar("Item")
 
 
 class Settings:
-    """`method` and `smoothing` are by column; `default_...` applies to the other columns."""
+    """Here `method` and `smoothing` are by column; `default_...` applies to the other columns."""
 
     def __init__(
         self,
         method: object,
+        usual_method: str,
         *,
         proper: object,
         visit_sequence: object,
@@ -46,15 +47,16 @@ class Settings:
             raise PlanError(f"`proper` must be True or False, not {proper!r}.")
         self.proper = bool(proper)
         by_column = dict(method) if isinstance(method, Mapping) else {...: method}
-        self.default_method = as_technique(by_column.pop(..., "cart"))
-        self.method = _by_column(by_column, "method", as_technique)
+        default = by_column.pop(..., None)
+        self.default_method = as_method(usual_method if default is None else default)
+        self.method = _by_column(by_column, "method", as_method)
         for_all = isinstance(smoothing, str)
         self.default_smoothing = _as_smoother(smoothing) if for_all else None
         self.smoothing = _by_column(None if for_all else smoothing, "smoothing", _as_smoother)
         self.predictors = _by_column(predictors, "predictors", lambda v: as_names(v, "predictors"))
         self.cont_na = _by_column(cont_na, "cont_na", as_values)
         self.semicont = _by_column(semicont, "semicont", as_values)
-        self.rules = _as_rules(rules)
+        self.rules = as_rules(rules)
         self.visit_sequence = _optional_names(visit_sequence, "visit_sequence") or ()
         self.strata = _optional_names(strata, "strata") or ()
         self.identifiers = _optional_names(identifiers, "identifiers")
@@ -69,6 +71,10 @@ class Settings:
         settings.cont_na = FrozenMap({**cont_na, **self.cont_na})
         return settings
 
+    def least_stratum(self, columns: int) -> int:
+        """Give `minstratumsize`, whose default is synthpop's."""
+        return self.minstratumsize or 10 + 10 * columns
+
     def check_names(self, columns: Names) -> None:
         options = "method smoothing predictors cont_na semicont visit_sequence strata identifiers"
         for option in options.split():
@@ -76,9 +82,11 @@ class Settings:
         for names in self.predictors.values():
             require_columns(names, columns, "`predictors`")
         if self.weights:
-            require_columns([self.weights.column, *self.weights._others], columns, "`weights`")
+            require_columns(
+                [self.weights.column, *self.weights.other_columns], columns, "`weights`"
+            )
         for rule in self.rules:
-            rule._columns(columns)
+            rule.columns_in(columns)
 
 
 def _by_column(given: object, option: str, convert: Callable[[Any], Item]) -> FrozenMap[Name, Item]:

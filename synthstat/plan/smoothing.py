@@ -11,7 +11,6 @@ from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note
 from synthstat.core.types import Array, FrozenMap, Name, Names
-from synthstat.methods import Guarded
 from synthstat.methods.smoothing import COMMON
 from synthstat.plan.plan import Plan, Step
 from synthstat.plan.settings import Settings
@@ -36,7 +35,7 @@ def asked_smoothing(
     for step in steps:
         for name in step.columns:
             kind = kinds[name]
-            can = step.method._can_be_smoothed and not step.method._invents_numbers
+            can = step.method.traits.can_be_smoothed and not step.method.traits.invents_values
             if name in asked and (kind.has_levels or not can):
                 raise PlanError(
                     f"`smoothing` names {name!r} ({kind}, method {step.method.name!r}), but it "
@@ -54,13 +53,13 @@ def guard_rare_values(plan: Plan, table: Table, ties: Sequence[Names]) -> tuple[
     exact = {name for rule in plan.rules if isinstance(rule, Combinations) for name in rule.columns}
     exact |= {*plan.strata, *(tie[-1] for tie in ties if _is_function_of_earlier(tie, table))}
     smoothing, notes = dict(plan.smoothing), []
-    for step in (step for step in plan.steps if step.method._is_balanced):
+    for step in (step for step in plan.steps if step.method.traits.is_balanced):
         name = step.columns[0]
         counts, has_levels = _counts_of_values(table, name), plan.kinds[name].has_levels
         if not (counts < COMMON).any():
             continue
-        if isinstance(step.method, Guarded) and not has_levels and name not in exact:
-            smoothing.setdefault(name, "rare")
+        if (usual := step.method.traits.smoothing) and not has_levels and name not in exact:
+            smoothing.setdefault(name, usual)
         cause = _RARE_LEVELS if has_levels else _TOO_FEW if counts.sum() < COMMON else None
         if not cause and name not in smoothing:
             cause = _MUST_BE_REAL if name in exact else _UNSMOOTHED

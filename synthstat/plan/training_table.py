@@ -12,8 +12,8 @@ from synthstat.core.errors import RuleError
 from synthstat.core.notes import Note
 from synthstat.core.types import Array, Name
 from synthstat.methods import Passive
+from synthstat.methods.traits import Role
 from synthstat.plan.plan import Step
-from synthstat.plan.resolve_method import Keep
 from synthstat.rules import Fixed, Rule
 
 
@@ -30,8 +30,8 @@ def fixed_cell(rule: Fixed, codec: Codec) -> Cells:
 
 
 def fires(rule: Fixed, table: Table, rows: Array) -> Array:
-    inputs = table.operands(rule._condition.columns(table.columns), rows)
-    return rule._condition.test(inputs, len(rows))[0]
+    inputs = table.operands(rule.expression.columns(table.columns), rows)
+    return rule.expression.test(inputs, len(rows))[0]
 
 
 def free_rows(rules: Sequence[Fixed], table: Table, rows: Array) -> Array:
@@ -53,7 +53,7 @@ class TrainingCopy:
         self.altered: dict[Name, Array] = {}
         self.notes: list[Note] = []
         for step in steps:
-            for name in () if isinstance(step.method, Keep) else step.columns:
+            for name in () if step.method.role is Role.KEPT else step.columns:
                 fixed = [rule for rule in rules if isinstance(rule, Fixed) and rule.column == name]
                 if fixed or isinstance(step.method, Passive):
                     self._edit(name, step, fixed)
@@ -65,13 +65,13 @@ class TrainingCopy:
         codec, names = self._codecs[name], tuple(self._codecs)
         cells = codec.cells[np.arange(self._size)]
         if isinstance(step.method, Passive):
-            cells = step.method._compute(
-                name, codec, self._inputs(step.method._inputs(names)), self._size
+            cells = step.method.compute(
+                name, codec, self._inputs(step.method.inputs(names)), self._size
             )
         applied: list[tuple[Fixed, Cells, Array]] = []
         for rule in rules:
             cell = fixed_cell(rule, codec)
-            rows = rule._condition.test(self._inputs(rule._condition.columns(names)), self._size)[0]
+            rows = rule.expression.test(self._inputs(rule.expression.columns(names)), self._size)[0]
             for other, other_cell, other_rows in applied:
                 if (both := (rows & other_rows).sum()) and cell.differs_from(other_cell).any():
                     raise RuleError(

@@ -3,28 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from synthstat.core.errors import PlanError, listing
+from synthstat.core.errors import PlanError, listing, require_columns
 from synthstat.core.notes import Note
 from synthstat.core.types import Name, Names
-from synthstat.methods import Guarded, Survctree
-from synthstat.methods.base import BlockMethod, Technique
+from synthstat.methods.base import MethodBase
+from synthstat.methods.traits import Role
 from synthstat.plan.plan import Step
-from synthstat.plan.resolve_method import Fresh, Keep
 from synthstat.plan.settings import Settings
-from synthstat.plan.weights import Reweigh
 from synthstat.rules import Fixed
 
 
 def needs_of(step: Step, settings: Settings, names: Names) -> dict[Name, str]:
     """The columns that must come before a step, each with what asks for it."""
-    if isinstance(step.method, Keep | Fresh):
+    if step.method.role in (Role.KEPT, Role.IDENTIFIER):
         return {}
-    needs = dict.fromkeys(step.method._inputs(names), repr(step.method))
+    needs = dict.fromkeys(step.method.inputs(names), repr(step.method))
     for position, name in enumerate(step.columns):
         needs |= dict.fromkeys(settings.predictors.get(name, ()), f"`predictors` of {name!r}")
         for rule in settings.rules:
             if isinstance(rule, Fixed) and rule.column == name:
-                used = set(rule._condition.columns(names)) - set(step.columns[:position])
+                used = set(rule.expression.columns(names)) - set(step.columns[:position])
                 needs |= {other: repr(rule) for other in names if other in used}
     for name in step.columns:
         if name in needs:
@@ -36,17 +34,17 @@ def needs_of(step: Step, settings: Settings, names: Names) -> dict[Name, str]:
 
 
 def arrange(
-    chosen: Mapping[Name, Technique], settings: Settings, late: Names, keep_first: bool
+    chosen: Mapping[Name, MethodBase], settings: Settings, late: Names, keep_first: bool
 ) -> tuple[list[Step], list[Note]]:
-    """Kept columns, strata, blocks, `visit_sequence`, the rest, the `late` ones, then the weight.
+    """Order them: kept columns, strata, blocks, `visit_sequence`, the rest, `late`, the weight.
 
     A column that `visit_sequence` leaves free waits for the columns that it needs.
     """
     names = tuple(chosen)
     order = dict.fromkeys([*settings.visit_sequence, *(n for n in names if n not in late), *late])
     waiting = _blocks({name: chosen[name] for name in order}, settings)
-    blocks = [step for step in waiting if isinstance(step.method, BlockMethod)]
-    inputs = {name for step in blocks for name in step.method._inputs(names)}
+    blocks = [step for step in waiting if step.method.is_block]
+    inputs = {name for step in blocks for name in step.method.inputs(names)}
     weight = settings.weights.column if settings.weights else None
 
     def precedence(step: Step) -> tuple[bool, ...]:
@@ -54,9 +52,10 @@ def arrange(
         is_block = step in blocks and not settings.visit_sequence
         is_weight = step.columns == (weight,) and weight not in settings.visit_sequence
         is_stratum = any(name in settings.strata for name in step.columns)
-        is_kept = isinstance(step.method, Keep)
+        is_kept = step.method.role is Role.KEPT
         first = (is_kept, is_stratum, is_input, is_block) if keep_first else (is_block,)
-        return isinstance(step.method, Fresh | Reweigh), *(not flag for flag in first), is_weight
+        is_last = step.method.role in (Role.IDENTIFIER, Role.WEIGHT)
+        return is_last, *(not flag for flag in first), is_weight
 
     waiting.sort(key=precedence)
     needs = {step.columns: needs_of(step, settings, names) for step in waiting}
@@ -83,40 +82,23 @@ def arrange(
         waiting.remove(step)
         steps.append(step)
         made.update(step.columns)
-    return steps, [*notes.values(), *_notes_on_late(late, steps, names)]
+    return steps, list(notes.values())
 
 
-def _notes_on_late(late: Names, steps: list[Step], names: Names) -> list[Note]:
-    """For those that a column of "guarded" from further right has overtaken."""
-    message = (
-        'As a number of many values, or a column that one limits, "guarded" makes it later. That '
-        "keeps subgroups better. Set `visit_sequence` to change it."
-    )
-    notes, furthest = [], -1
-    for name in (step.columns[0] for step in steps if isinstance(step.method, Guarded)):
-        if name not in late:
-            furthest = max(furthest, names.index(name))
-        elif names.index(name) < furthest:
-            notes.append(Note(name, "reordered", message))
-    return notes
-
-
-def _blocks(chosen: Mapping[Name, Technique], settings: Settings) -> list[Step]:
-    events = [method.event for method in chosen.values() if isinstance(method, Survctree)]
+def _blocks(chosen: Mapping[Name, MethodBase], settings: Settings) -> list[Step]:
+    partners = [name for method in chosen.values() for name in method.partners()]
     steps: list[Step] = []
     for name, method in chosen.items():
-        if name in events:
-            if name in settings.method or isinstance(method, Keep) or events.count(name) > 1:
+        if method.partners():
+            require_columns(method.partners(), [n for n in chosen if n != name], repr(method))
+        if name in partners:
+            if name in settings.method or method.role is Role.KEPT or partners.count(name) > 1:
                 raise PlanError(
                     f"The event {name!r} is drawn together with one survival time, so it cannot be "
                     "kept, given, shared or have a method of its own."
                 )
-        elif isinstance(method, Survctree):
-            steps.append(Step(method._block(name, tuple(chosen)), method))
-        elif isinstance(method, BlockMethod) and (
-            twins := [s for s in steps if s.method == method]
-        ):
+        elif method.is_block and (twins := [s for s in steps if s.method == method]):
             steps[steps.index(twins[0])] = replace(twins[0], columns=(*twins[0].columns, name))
         else:
-            steps.append(Step((name,), method))
+            steps.append(Step((name, *method.partners()), method))
     return steps

@@ -6,7 +6,6 @@ from typing import Any
 
 from synthstat.core.errors import PlanError, as_names, as_values, require_between, suggestion
 from synthstat.core.types import FrozenMap, Name, Names
-from synthstat.methods.base import Technique
 
 _STRATEGIES = ("column", "design", "sample", "population")
 
@@ -47,21 +46,18 @@ class Weights:
         )
         if self.strategy and (self.strategy == "design") != bool(self.design):
             raise PlanError('The strategy "design" and the option `design` go together. Give both.')
-        if self.column in self._others:
+        if self.column in self.other_columns:
             raise PlanError(f"{self.column!r} cannot be its own `design` or `calibrate` column.")
 
     @property
-    def _others(self) -> Names:
+    def other_columns(self) -> Names:
+        """These are the columns that `design` and `calibrate` name."""
         return (*self.design, *(name for margin in self.calibrate for name in margin))
 
     @property
-    def _weighs_models(self) -> bool:
+    def weighs_models(self) -> bool:
+        """This says whether the strategy fits weighted models."""
         return self.strategy in ("sample", "population")
-
-
-@dataclass(frozen=True)
-class Reweigh(Technique):
-    """Compute the weights once the other columns are made."""
 
 
 def _as_margins(given: Any) -> FrozenMap[Names, Mapping[Names, float] | None]:

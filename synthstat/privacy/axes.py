@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from synthstat.core.data.dtypes import with_room_for_gaps
-from synthstat.core.data.table import _is_table, as_frame
+from synthstat.core.data.table import as_frame, is_table
 from synthstat.core.errors import DataError, PlanError, listing, require_columns
 from synthstat.core.types import Array, Name, Rng
 from synthstat.methods.domain import Bounds, Extent, Levels
@@ -155,7 +155,7 @@ def axes_of(
 
 def as_table(data: Any, needed: Iterable[Name]) -> pd.DataFrame:
     """With only those checks that say nothing about the rows, of which there may be none."""
-    if not _is_table(data):
+    if not is_table(data):
         as_frame(data)  # for its message
     if not isinstance(data, pd.DataFrame):
         stored = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)

@@ -73,7 +73,7 @@ class Budget(Result):
     def _headline(self) -> str:
         return f"Budget of {self._limit}, of which {self.remaining} remain"
 
-    def _spend(self, method: str, epsilon: float, delta: float) -> None:
+    def spend(self, method: str, epsilon: float, delta: float) -> None:
         """Call before measuring. Nothing is refunded, even if the release then fails."""
         entry = _Entry(datetime.now(UTC).isoformat(timespec="seconds"), method, epsilon, delta)
         with self._lock, self._revising() as entries:

@@ -16,7 +16,7 @@ class Privacy:
     unit: str
 
     @classmethod
-    def _of(cls, given: Any) -> Self:
+    def of(cls, given: Any) -> Self:
         try:
             stated = given if isinstance(given, cls) else cls(**given)
             if 0 < stated.epsilon < math.inf and 0 <= stated.delta < 1:
@@ -24,15 +24,6 @@ class Privacy:
         except TypeError:
             pass
         raise PlanError('`privacy` is written as {"epsilon": 1, "delta": 0, "unit": "one row"}.')
-
-    def _instead_of_a_posterior(self) -> PlanError:
-        proviso = ", but for the allowance delta" if self.delta > 0 else ""
-        return PlanError(
-            "The synthesis is differentially private, and its guarantee takes the place of this "
-            "measure: whatever an intruder knows, the release multiplies the odds between two "
-            f"guesses at a record by at most exp({2 * self.epsilon:g}){proviso}. To try an attack, "
-            "use `risk.cap` or `risk.audit_epsilon`."
-        )
 
     def __str__(self) -> str:
         return f"epsilon {self.epsilon:.12g} and delta {self.delta:.12g} for {self.unit}"

@@ -65,7 +65,7 @@ def laplace_counts(
         raise PlanError(f"The table would have over {MOST_CELLS:,} cells. Use fewer columns.")
     opendp()
     if account := as_budget(budget):
-        account._spend("laplace_counts", epsilon, 0.0)
+        account.spend("laplace_counts", epsilon, 0.0)
     curator = Curator(data, axes, epsilon, 0)
     table = curator.measure(tuple(range(len(axes))), curator.left)
     cells = pd.MultiIndex.from_product(list(map(_labels, axes.values())), names=list(axes))

@@ -63,7 +63,7 @@ def load(path: Path) -> Recipe:
     require_between(holdout := synthesis.pop("holdout", 0), "holdout", 0, 0.9)
     if isinstance(synthesis.get("method"), dict):
         raise PlanError("[synthesis] method is one name. Give columns their own under [methods].")
-    synthesis["method"] = {**given.get("methods", {}), ...: synthesis.get("method", "cart")}
+    synthesis["method"] = {**given.get("methods", {}), ...: synthesis.get("method")}
     synthesis["rules"] = list(map(_rule, given.get("rules", [])))
     synthesis["weights"] = _weights(given)
     recipe = Recipe(

@@ -1,7 +1,6 @@
 """Carry out a recipe: read, protect, hold out, synthesise, protect, report, write."""
 
 import re
-import secrets
 import warnings
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
@@ -13,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from synthstat import io, reporting
-from synthstat.backends.private.reading import read_for
 from synthstat.core.errors import (
     FileError,
     PlanError,
@@ -24,18 +22,15 @@ from synthstat.core.errors import (
     require_whole,
 )
 from synthstat.core.notes import Note, warnings_into
-from synthstat.core.parallel.threads import stream
+from synthstat.core.seeds import Branch, chosen_seed, stream
 from synthstat.core.types import Names, Progress
 from synthstat.io.formats import ending
 from synthstat.io.sidecar.writer import sidecar_of
-from synthstat.plan import Keep, Weights
+from synthstat.plan import Weights
 from synthstat.recipe.parsing import Recipe
 from synthstat.reporting.document import PROTECTED_BEFORE
 from synthstat.synthesis import Synthesizer
 from synthstat.synthesis.files import write
-
-_SEEDS = 2**31 - 1
-_SPLITTING = 3  # a branch of the random streams that synthesis does not use
 
 
 @dataclass(frozen=True)
@@ -53,10 +48,10 @@ def carry_out(recipe: Recipe, progress: Progress) -> Outcome:
     require_columns(dropped := as_names(recipe.drop, "drop"), data.columns, "`drop`")
     options = dict(recipe.synthesis)
     m, k = require_whole(options.pop("m", 1), "m"), options.pop("k", None)
-    seed = require_whole(options.pop("seed", secrets.randbelow(_SEEDS)), "seed", least=0)
+    seed = chosen_seed(options.pop("seed", None))
     with chdir(recipe.folder):  # where the file of a privacy budget counts from
         synthesizer = Synthesizer(**options, progress=progress)
-    if is_private := synthesizer._private is not None:
+    if is_private := synthesizer.privacy is not None:
         _check_private(recipe, data, k)
     with _folders(recipe), warnings_into(notes):
         _require_no_leftovers(recipe.synthetic_file, io.destinations(recipe.synthetic_file, m))
@@ -72,7 +67,7 @@ def carry_out(recipe: Recipe, progress: Progress) -> Outcome:
             trial: dict[str, Any] = {**recipe.report, "measures": []}
             reporting.report(real, real, holdout=holdout, **trial)
             if is_private:
-                seen, notes[:] = read_for(synthesizer, recipe.file, recipe.reading)
+                seen, notes[:] = synthesizer.read(recipe.file, **recipe.reading)
                 synthesizer.fit(seen.drop(columns=list(dropped)), seed=seed)
             else:
                 synthesizer = _fitted(options, data, real, seed, progress)
@@ -131,7 +126,7 @@ def _require_no_leftovers(named: Path, coming: list[Path]) -> None:
 
 
 def _held_out(size: int, share: float, seed: int) -> np.ndarray:
-    return stream(seed, _SPLITTING).permutation(size) < int(share * size)
+    return stream(seed, Branch.HOLDOUT).permutation(size) < int(share * size)
 
 
 def _fitted(
@@ -140,7 +135,7 @@ def _fitted(
     synthesizer = Synthesizer(**options, progress=progress)
     weights = options["weights"]
     is_partial = weights and len(real) < len(data)
-    if is_partial and weights.column not in synthesizer._prepare(data).plan._made_by(Keep):
+    if is_partial and weights.column not in synthesizer.prepare(data).plan.kept:
         options = {**options, "weights": _to_totals_of(data, real, weights)}
         synthesizer = Synthesizer(**options, progress=progress)
     return synthesizer.fit(real, seed=seed)

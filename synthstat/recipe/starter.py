@@ -13,6 +13,7 @@ from synthstat.core.notes import Note
 from synthstat.io import read_with_notes
 from synthstat.io.atomic import check_writable, replace_all
 from synthstat.io.formats import TEXT, ending, format_of
+from synthstat.methods.defaults import DEFAULT_METHOD
 from synthstat.plan.codebook import codebook
 from synthstat.recipe.parsing import VERSION
 from synthstat.synthesis import Synthesizer
@@ -31,7 +32,7 @@ file = {file}
 # drop = ["address"]
 {codes}
 [synthesis]
-method = "cart"  # "guarded" leaks less; also "parametric", "copula", "cart(minbucket=10)", ...
+method = "{method}"  # "guarded" leaks less; also "parametric", "copula", "cart(minbucket=10)", ...
 m = 1  # the number of sets
 holdout = {holdout}  # the share of rows set aside, unseen, to measure membership risk
 identifiers = {identifiers}  # these get fresh values
@@ -82,7 +83,7 @@ def write_starter(file: Path, reading: Mapping[str, Any], recipe: Path) -> list[
         raise FileError(f"{recipe} exists already. Delete it, or name another with -o.")
     check_writable(recipe)
     data, notes = read_with_notes(file, **reading)
-    book = codebook(data, Synthesizer()._prepare(data))
+    book = codebook(data, Synthesizer().prepare(data).plan)
     modelled = book[book["method"] != "fresh"]
     few = modelled[(modelled["type"] == Kind.NUMBER) & (modelled["distinct"] <= _FEW_VALUES)]
     codes = f"categorical = {_toml(list(few.index))}"
@@ -94,13 +95,14 @@ def write_starter(file: Path, reading: Mapping[str, Any], recipe: Path) -> list[
     text = _TEMPLATE.format(
         name=recipe.name,
         version=VERSION,
+        method=DEFAULT_METHOD,
         file=_toml(_seen_from(recipe, file)),
         reading="".join(f"{key} = {_toml(value)}\n" for key, value in reading.items()),
         codes="".join(f"{line}\n" for line in hint if len(few) and "categorical" not in reading),
         holdout=0.2 if len(data) >= _LEAST_ROWS_FOR_HOLDOUT else 0,
         identifiers=_toml(list(book.index[book["method"] == "fresh"])),
         columns="\n".join(
-            f'# {_toml(n)} = "cart"  # {kind}' for n, kind in modelled["type"].items()
+            f'# {_toml(n)} = "{DEFAULT_METHOD}"  # {kind}' for n, kind in modelled["type"].items()
         ),
         ending=ending(file) if source.write and source is not TEXT else ".csv",
     )

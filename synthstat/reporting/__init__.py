@@ -27,7 +27,7 @@ from synthstat.io.atomic import check_writable, replace_all
 from synthstat.reporting.document import FORMAT, VERSION, gather
 from synthstat.reporting.request import MEASURES, Brief, Candidate, as_models
 from synthstat.reporting.summary import as_thresholds
-from synthstat.rules import Rule, _as_rules
+from synthstat.rules import Rule, as_rules
 
 
 class Report:
@@ -154,7 +154,7 @@ def report(
         targets=as_names(() if targets is None else targets, "targets"),
         models=as_models(models),
         by=None if by is None else tuple(as_names(names, "by") for names in as_values(by)),
-        rules=None if rules is None else _as_rules(rules),
+        rules=None if rules is None else as_rules(rules),
         weights=weights,
         cont_na=cont_na,
         measures=tuple(MEASURES) if measures is None else as_values(measures),

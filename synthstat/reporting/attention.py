@@ -5,18 +5,6 @@ from collections.abc import Iterator
 from synthstat.core.errors import listing
 from synthstat.reporting.request import Json
 
-_GRAVE_NOTES = {
-    *("identifier_kept", "possible_identifier", "copies_records", "tiny_table", "holdout_closer"),
-    *("totals_not_met", "not_scored", "no_common_label", "group_lost", "absence_tells"),
-    "protection_ignored",
-}
-_GRAVE_WORDS = (
-    "Leverage exposes",
-    "interpolates real",
-    "masked real",
-    "keep their real",
-    "not converged",
-)
 _COPIES_ABOVE_YARDSTICK = 0.5  # percentage points
 _GAIN_IN_GUESSES = 10  # percentage points
 _MANY_REPLICATED = 5  # percent
@@ -41,16 +29,9 @@ def attention(candidate: Json) -> list[str]:
         ),
         *_on_copies(candidate["made"], sections),
         *_on_inference(sections),
-        *(note["text"] for note in candidate["notes"] if _is_grave(note)),
+        *(note["text"] for note in candidate["notes"] if note["needs_attention"]),
         *_on_utility(sections),
     ]
-
-
-def _is_grave(note: Json) -> bool:
-    is_ours = note["source"] in ("Synthesis", "Comparison") or note["kind"] != "not_scored"
-    return is_ours and (
-        note["kind"] in _GRAVE_NOTES or any(w in note["text"] for w in _GRAVE_WORDS)
-    )
 
 
 def _on_copies(made: Json, sections: Json) -> Iterator[str]:

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
 
-from synthstat import __version__
-from synthstat.core.result import _plain
+from synthstat.core.result import as_json
+from synthstat.core.version import __version__
 from synthstat.reporting import risk_sections, utility_sections
 from synthstat.reporting.attention import attention
 from synthstat.reporting.findings import Findings
@@ -63,7 +63,7 @@ def gather(
 def _assessed(candidate: Candidate, thresholds: Mapping[str, float]) -> Json:
     findings = Findings(candidate)
     sections = {name: findings.run(name, section) for name, section in _SECTIONS.items()}
-    assessed: Json = _plain(
+    assessed: Json = as_json(
         {
             "name": candidate.name,
             "made": _made(candidate),
@@ -92,9 +92,7 @@ def _made(candidate: Candidate) -> Json:
         "kept": texts([*release.kept, *in_place]),
         "real_identifiers": texts(identifiers),
         "protected_before": [note.message for note in notes if note.kind == PROTECTED_BEFORE],
-        "protected_after": texts(
-            dict.fromkeys(n.column for n in notes if n.kind == "protected" and n.column is not None)
-        ),
+        "protected_after": texts(release.protected),
         "methods": [{"column": str(name), "method": method} for name, method in methods.items()],
         "weights": None if candidate.weights is None else str(candidate.weights),
         "weighting": plan.weights.strategy if plan and plan.weights else None,

@@ -15,7 +15,6 @@ from synthstat.reporting.request import MEASURES, Candidate, Json
 
 Found = TypeVar("Found", bound=Measure)
 
-_OTHER_OPTION = "; name it in `columns` to score it"
 _NAMING_LEVELS = ("subgroups", "models")
 
 
@@ -28,11 +27,7 @@ class Findings:
         self.candidate, self.brief = candidate, candidate.brief
         self.not_run: list[Json] = []
         made = candidate.synthesis.notes if candidate.synthesis else ()
-        compared = [
-            replace(n, message=n.message.replace(_OTHER_OPTION, ""))
-            for n in candidate.comparison.notes
-        ]
-        self._notes = {"Synthesis": list(made), "Comparison": compared}
+        self._notes = {"Synthesis": list(made), "Comparison": list(candidate.comparison.notes)}
         self._measure = ""
         check_holdout(candidate)
         self.unmatched = unmatched_columns(candidate)
@@ -73,7 +68,7 @@ class Findings:
         """Take over its notes, unless they were already given."""
         known = {*self.candidate.comparison.notes, *(n for ns in self._notes.values() for n in ns)}
         self._notes.setdefault(MEASURES[self._measure], []).extend(
-            Note(note.column, note.kind, self._redacted(note.message, self._measure))
+            replace(note, message=self._redacted(note.message, self._measure))
             for note in result.notes
             if note not in known and note.kind != but
         )
@@ -89,8 +84,15 @@ class Findings:
 
     def notes(self) -> list[Json]:
         return [
-            {"source": source, "kind": kind, "text": self._redacted(line, "")}
+            {
+                "source": source,
+                "kind": kind,
+                "text": self._redacted(line, ""),
+                "needs_attention": flag,
+            }
             for source, notes in self._notes.items()
-            for kind in dict.fromkeys(note.kind for note in notes)
-            for line in as_lines(dict.fromkeys(note for note in notes if note.kind == kind))
+            for kind, flag in dict.fromkeys((note.kind, note.needs_attention) for note in notes)
+            for line in as_lines(
+                dict.fromkeys(n for n in notes if (n.kind, n.needs_attention) == (kind, flag))
+            )
         ]

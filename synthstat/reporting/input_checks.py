@@ -37,7 +37,7 @@ def copied_columns(c: Candidate) -> tuple[list[Name], list[Name]]:
             chance = np.sum((np.bincount(real) / len(real)) ** 2)
             if len(real) == len(made) and np.mean(real == made) > _SAME_ROWS + chance / 10:
                 in_place[name] = None
-            elif c.comparison._is_identifier(name) and np.isin(made[made > 0], real).any():
+            elif c.comparison.is_identifier(name) and np.isin(made[made > 0], real).any():
                 identifiers[name] = None
     return list(in_place), list(identifiers)
 

@@ -91,7 +91,9 @@ class Candidate:
         self.synthesis = given if isinstance(given, Synthesis) else None
         self.synthetic = self.synthesis or list(release.frames)
         self.plan: Plan | None = self.synthesis.plan if self.synthesis else None
-        made = respellings([release.weights], brief.original).get(release.weights, release.weights)
+        made = respellings([release.weight_column], brief.original).get(
+            release.weight_column, release.weight_column
+        )
         self.weights = made if brief.weights is None and made in brief.original else brief.weights
         self.rules = self.plan.rules if self.plan and brief.rules is None else brief.rules or ()
         self.comparison = Comparison(brief.original, self.synthetic, brief.cont_na, self.weights)
@@ -118,14 +120,14 @@ class Candidate:
         """Whether the synthetic rows count equally though the original's do not."""
         real, *made = self.comparison.weights
         is_flat = all(w is None or w.max() - w.min() <= 0.05 * w.mean() for w in made)
-        if self.release.weights is not None:
+        if self.release.weight_column is not None:
             return self.release.is_self_weighting
         return real is not None and is_flat and real.max() > 1.05 * real.min()
 
     def as_release(self, *frames: pd.DataFrame) -> Synthesis:
         """Other tables in the place of the sets: samples of them, or real people as a control."""
         if self.synthesis:
-            return replace(self.synthesis, _frames=frames)
+            return replace(self.synthesis, frames=frames)
         return Synthesis.from_frames(frames)
 
     def levels_in(self, name: Name) -> int:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from synthstat import rules, utility
 from synthstat.core.errors import DataError, listing
-from synthstat.core.parallel.threads import seeded
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Names
 from synthstat.reporting.distributions import coarse_classes, shares
 from synthstat.reporting.findings import Findings, NotAskedError
@@ -154,7 +154,9 @@ def rule_audit(findings: Findings) -> list[Json]:
         raise NotAskedError("No rules were given.")
     for rule in c.rules:
         with findings.attempt(repr(rule)):
-            findings.require_matched(n for n in rule._columns(tuple(c.original)) if c.levels_in(n))
+            findings.require_matched(
+                n for n in rule.columns_in(tuple(c.original)) if c.levels_in(n)
+            )
             made = rules.audit(list(c.comparison.frames[1:]), rule, original=c.original)
             real = rules.audit(c.original, rule, original=c.original)
             if made.unknown[0] / made.rows > (1 + real.unknown[0] / real.rows) / 2:

@@ -9,13 +9,13 @@ from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Variable
 from synthstat.core.errors import DataError, as_names, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import stream
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.comparison import Codes, Columns, original_classes
 from synthstat.evaluation.release import Synthetic
 from synthstat.risk.matching import Counts, Exposure, Keys, Risk, exact_classes, note_gaps
 
-_ORDERED_CLASSES = 100
+ORDERED_CLASSES = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -88,7 +88,7 @@ def _ordered_distance(variable: Variable, table: int, group: Array) -> Array:
     """Among the rows that have a value; NaN for a group with none."""
     present, group = ~np.isnan(variable.regular[table]), np.unique(group, return_inverse=True)[1]
     classes, rank = np.unique(
-        original_classes(variable, _ORDERED_CLASSES).codes[table][present], return_inverse=True
+        original_classes(variable, ORDERED_CLASSES).codes[table][present], return_inverse=True
     )
     sizes = np.bincount(group[present], minlength=group.max() + 1).astype(float)
     sizes[sizes == 0], distance = np.nan, np.zeros(len(sizes))

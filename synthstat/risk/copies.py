@@ -8,8 +8,8 @@ import pandas as pd
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import as_names, listing, require_between, require_whole
-from synthstat.core.parallel.threads import seeded, stream
 from synthstat.core.result import Measure
+from synthstat.core.seeds import seeded, stream
 from synthstat.core.types import Array, Names
 from synthstat.evaluation.comparison import Codes, Columns
 from synthstat.evaluation.release import Synthetic

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import as_names
-from synthstat.core.parallel.threads import seeded, single_threaded
+from synthstat.core.parallel.threads import single_threaded
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Name
 from synthstat.evaluation.comparison import Codes, feature_matrices
 from synthstat.evaluation.release import Synthetic

@@ -12,7 +12,7 @@ from synthstat.core.data.table import as_frame
 from synthstat.core.data.variables import pool
 from synthstat.core.errors import DataError, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import seeded
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Progress, Rng
 from synthstat.risk.matching import Risk
 from synthstat.risk.repeated_runs import Likeness, Trials, grouped, repeat, within_each_distance
@@ -60,7 +60,7 @@ class EmpiricalDP(Risk):
 
 def empirical_dp(
     data: pd.DataFrame,
-    method: object = "cart",
+    method: object = None,
     *,
     rows: int = 20,
     k: int | None = None,

@@ -10,8 +10,8 @@ from synthstat.core.binning import nearest_rank
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import DataError, PlanError, as_names
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import stream
 from synthstat.core.result import Measure
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name
 from synthstat.evaluation.comparison import Comparison, cross, pooled_classes, shares_values
 

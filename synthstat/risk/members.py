@@ -10,7 +10,8 @@ import pandas as pd
 from synthstat.core.data.table import as_frame
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import require_between, require_whole
-from synthstat.core.parallel.threads import seeded
+from synthstat.core.notes import caution
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Rng
 from synthstat.evaluation.comparison import Codes, Columns, original_classes
 from synthstat.evaluation.release import Synthetic
@@ -107,7 +108,7 @@ def membership(
         message = (
             "The holdout is closer to the synthetic data than the original is. Are they swapped?"
         )
-        exposure.note(None, "holdout_closer", message)
+        exposure.notes.append(caution(None, "holdout_closer", message))
     return Membership(
         _frame=frame,
         _records=pd.DataFrame(exposure.by_set(records), people[0]),

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from synthstat.backends.base import Draw
 from synthstat.core.binning import nist_edges
 from synthstat.core.data.table import as_frame
 from synthstat.core.data.variables import pool
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import single_threaded, stop_if_cancelled, stream
+from synthstat.core.parallel.threads import single_threaded, stop_if_cancelled
 from synthstat.core.parallel.workers import Workers
+from synthstat.core.seeds import LARGEST_R_SEED, Branch, stream
 from synthstat.core.types import Array, Progress
 from synthstat.methods.private import PrivateMethod
-from synthstat.plan import Keep
-from synthstat.plan.resolve_method import as_technique
+from synthstat.plan.resolve_method import as_method
 from synthstat.privacy.guarantee import Privacy
 from synthstat.synthesis import Synthesizer
 
 _GROUPS = 20
-_RUN_SEEDS = 1  # a branch of the random streams
 
 
 class Trials:
@@ -38,8 +38,8 @@ class Trials:
             raise PlanError("`options` go to `Synthesizer`, so a function cannot take them.")
         if not self._is_function:
             self._method = self._without_budget(method)
-            plan = self._synthesizer()._prepare(data).plan
-            if kept := plan._made_by(Keep):
+            plan = self._synthesizer().prepare(data).plan
+            if kept := plan.kept:
                 raise PlanError(
                     f"Keeping {listing(kept)} shows for certain who is in the data. For a partial "
                     "synthesis, use `risk.match_risk`."
@@ -48,7 +48,9 @@ class Trials:
 
     def release(self, data: pd.DataFrame, k: int | None, seed: int) -> pd.DataFrame:
         if not self._is_function:
-            return self._synthesizer().fit(data, seed=seed)._sample(k, 1, None, None)[0]
+            # `Synthesizer.sample` would warn in each run.
+            fitted = self._synthesizer().prepare(data, k=k).fit(seed)
+            return fitted.sample(Draw(fitted.sizes.rows(k), 1, seed))[0]
         frame = as_frame(self._method(data.copy(), k, seed), "What `method` returns")
         if lacking := [name for name in data.columns if name not in frame.columns]:
             raise DataError(f"What `method` returns lacks {listing(lacking)}. Return all columns.")
@@ -63,12 +65,12 @@ class Trials:
     def _without_budget(self, method: Any) -> Any:
         if isinstance(method, Mapping):
             return {name: self._without_budget(given) for name, given in method.items()}
-        technique = as_technique(method)
-        if not isinstance(technique, PrivateMethod) or technique.budget is None:
-            return technique
+        resolved = None if method is None else as_method(method)
+        if not isinstance(resolved, PrivateMethod) or resolved.budget is None:
+            return resolved
         message = "These runs are not charged to the budget. Keep the result confidential."
         self.notes.append(Note(None, "budget_not_charged", message))
-        return replace(technique, budget=None)
+        return replace(resolved, budget=None)
 
 
 def repeat(
@@ -80,7 +82,7 @@ def repeat(
     progress: Progress | bool,
 ) -> Array:
     """`run(number, seed)` in parallel, with seeds that do not depend on the threads."""
-    seeds = stream(seed, _RUN_SEEDS).integers(2**31 - 1, size=times).tolist()
+    seeds = stream(seed, Branch.REPEATED_RUNS).integers(LARGEST_R_SEED, size=times).tolist()
     with _reporter(progress, times) as report, single_threaded():
         workers = Workers(n_jobs, cluster, report)
         return np.array(workers.map(lambda i: run(i, seeds[i]), range(times), "fit"))

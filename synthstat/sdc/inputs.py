@@ -23,13 +23,10 @@ from synthstat.core.errors import (
 from synthstat.core.notes import Note, warn_once
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.evaluation.comparison import Codes
-from synthstat.evaluation.release import PROTECTED
+from synthstat.info import SynthesisInfo
 from synthstat.io.labels import Labelling, attach_labels, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.metadata import carry_over, declared_missing
-from synthstat.methods.conditional.donors import Nested
-from synthstat.methods.passive import Passive
-from synthstat.plan import Fresh
 from synthstat.result import Synthesis
 from synthstat.rules import Combinations, Rule, audit
 
@@ -57,11 +54,9 @@ class Sets(Generic[Data]):
             carry_over(frame, [frame])  # which forgets the columns that were dropped
         self.sizes = np.array([len(frame) for frame in self.frames])
         self.set_of_row = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self.kept = self.synthesis.kept if self.synthesis else ()
-        self._codes = dict(self.synthesis.cont_na) if self.synthesis else {}
-        self.cont_na = declared_missing(self._given[0]) | self._codes
+        self.info = SynthesisInfo(**self.synthesis.facts) if self.synthesis else SynthesisInfo()
+        self.cont_na = declared_missing(self._given[0]) | dict(self.info.cont_na)
         self.cont_na |= self.by_column(cont_na, "cont_na")
-        self._methods = dict(self.synthesis.methods) if self.synthesis else {}
         self._changed: list[Name] = []
         self._cautions: list[Note] = []
 
@@ -109,7 +104,8 @@ class Sets(Generic[Data]):
     def put_labels(self, name: Name, labels: pd.Categorical) -> None:
         """For a column whose old values, and so its `cont_na` codes, have given way to text."""
         self.put(name, pd.Series(labels))
-        self._codes.pop(name, None)
+        codes = {other: found for other, found in self.info.cont_na.items() if other != name}
+        self.info = replace(self.info, cont_na=FrozenMap(codes))
         for frame in self.frames:  # the old value labels would name what was pooled
             if name in (stored := labels_of(frame)):
                 attach_labels(frame, stored | {name: Labelling(stored[name].label)})
@@ -117,7 +113,7 @@ class Sets(Generic[Data]):
     def taken(self, frame: pd.DataFrame, rows: Array) -> pd.DataFrame:
         """The index and new identifiers count up afresh, or they would show the old places."""
         result = frame.iloc[rows].reset_index(drop=True)
-        for name in (name for name in frame if self._methods.get(name) == Fresh().name):
+        for name in (name for name in frame if name in self.info.identifiers):
             result[name] = frame[name].iloc[: len(rows)].set_axis(result.index)
         return result
 
@@ -128,31 +124,25 @@ class Sets(Generic[Data]):
             labels = {names[name]: found for name, found in labels_of(frame).items()}
             frame.columns = pd.Index([names[name] for name in frame], tupleize_cols=False)
             attach_labels(frame, labels)
-        self._methods = {names.get(name, name): method for name, method in self._methods.items()}
-        self.kept = tuple(names[name] for name in self.kept)
+        self.info = self.info.renamed(names)
         if made := self.synthesis:
             notes = tuple(replace(n, column=names.get(n.column, n.column)) for n in made.notes)
-            self.synthesis = replace(made, weights=names.get(made.weights), notes=notes)
-        self._codes = {names[name]: codes for name, codes in self._codes.items() if name in names}
+            self.synthesis = replace(made, notes=notes)
 
-    def caution(self, column: Name, kind: str, message: str) -> None:
-        self._cautions.append(Note(column, kind, message))
+    def caution(self, column: Name, kind: str, message: str, needs_attention: bool = False) -> None:
+        self._cautions.append(Note(column, kind, message, needs_attention))
 
     def finish(self, message: str) -> Data:
-        """The result, with a note of what was done. Only the cautions raise a warning."""
+        """Give the result, with a note of what was done. Only the cautions raise a warning."""
         cautions = [*self._cautions, *self._unequal_copies(), *self._side_effects()]
         warn_once(cautions, "`.notes`" if self.synthesis else None)
         result: Any = self.frames[0]
         if self.synthesis:
-            done = [Note(name, PROTECTED, message) for name in self._changed or [None]]
-            result = replace(
-                self.synthesis,
-                _frames=tuple(self.frames),
-                kept=self.kept,
-                methods=FrozenMap(self._methods),
-                cont_na=FrozenMap(self._codes),
-                notes=(*self.synthesis.notes, *done, *cautions),
-            )
+            done = [Note(name, "protected", message) for name in self._changed or [None]]
+            notes = (*self.synthesis.notes, *done, *cautions)
+            protected = tuple(dict.fromkeys([*self.info.protected, *self._changed]))
+            facts = self.info.facts | {"protected": protected}
+            result = replace(self.synthesis, frames=tuple(self.frames), notes=notes, **facts)
         return result
 
     def _unequal_copies(self) -> Iterator[Note]:
@@ -160,7 +150,7 @@ class Sets(Generic[Data]):
             "It is a copy of real values, and now differs between the sets, so comparing them can "
             "undo the protection. Protect it before synthesis."
         )
-        for name in (name for name in self._changed if name in self.kept):
+        for name in (name for name in self._changed if name in self.info.kept):
             first, *others = (frame[name].astype(object) for frame in self.frames)
             if not all(map(first.equals, others)):
                 yield Note(name, "kept_differs", message)
@@ -170,7 +160,11 @@ class Sets(Generic[Data]):
         if not (self._changed and self.synthesis and (plan := self.synthesis.plan)):
             return
         changed = set(self._changed)
-        for step in (step for step in plan.steps if isinstance(step.method, Passive | Nested)):
+        for step in (
+            step
+            for step in plan.steps
+            if step.method.traits.predictors == "inputs" and not step.method.is_block
+        ):
             tied = [*step.predictors, *step.columns]
             if changed & set(tied) and (others := [n for n in tied if n not in changed]):
                 message = (
@@ -179,7 +173,7 @@ class Sets(Generic[Data]):
                 )
                 yield from (Note(name, "tied_column", message) for name in others)
         for rule in plan.rules:
-            if changed & set(rule._columns(tuple(plan.kinds))) and (
+            if changed & set(rule.columns_in(tuple(plan.kinds))) and (
                 verdict := _verdict(rule, self._given, self.frames)
             ):
                 yield Note(None, "rule_broken", f"{rule!r} {verdict}.")

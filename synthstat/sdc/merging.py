@@ -6,7 +6,7 @@ from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Variable
 from synthstat.core.types import Array
 from synthstat.evaluation.comparison import original_classes
-from synthstat.risk.classical import _ORDERED_CLASSES
+from synthstat.risk.classical import ORDERED_CLASSES
 from synthstat.risk.matching import exact_classes
 
 _ROUNDING_ERROR = 1e-12
@@ -21,7 +21,7 @@ class Demands:
         self._is_ordered = target.kind is not Kind.CATEGORY
         if self._is_ordered:
             present = ~np.isnan(target.regular[0])
-            classes = original_classes(target, _ORDERED_CLASSES).codes[0][present]
+            classes = original_classes(target, ORDERED_CLASSES).codes[0][present]
             self._classes = np.full(len(present), -1)
             self._classes[present] = np.unique(classes, return_inverse=True)[1]
         counts = np.bincount(self._classes[self._classes >= 0])

@@ -4,7 +4,7 @@ import secrets
 
 import numpy as np
 
-from synthstat.core.parallel.threads import seeded
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Rng
 
 

@@ -1,6 +1,7 @@
 """Take out synthetic rows that look like one real person."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,9 @@ import pandas as pd
 from synthstat.core.data.codecs import Numbers, codec_for
 from synthstat.core.data.table import as_frame
 from synthstat.core.errors import DataError, PlanError, SynthstatWarning, listing
+from synthstat.core.seeds import derived_seed
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.evaluation.release import ABSENCE_TELLS, PROTECTED, Release, weights_of
-from synthstat.plan import Fresh, Keep
+from synthstat.evaluation.release import weights_of
 from synthstat.risk.matching import Counts, Exposure
 from synthstat.sdc.inputs import Columns, Data, Sets, require_choice
 from synthstat.sdc.noise import Chance
@@ -18,7 +19,6 @@ from synthstat.sdc.numeric_column import Line
 from synthstat.synthesis.synthesizer import Synthesizer
 
 _MOST_ROUNDS = 200
-_SEEDS = 2**31 - 1
 _WHAT_ABSENCE_TELLS = (
     "Rows were taken out because they match real ones. That lowers the count of copies, but tells "
     "an intruder which records are missing, and thins out rare groups."
@@ -128,7 +128,7 @@ class _Finder:
 
 class _Drawer:
     def __init__(self, synthesizer: Synthesizer, sets: Sets[Data], keys: Names, rng: Rng) -> None:
-        if sets.synthesis and any(note.kind == PROTECTED for note in sets.synthesis.notes):
+        if sets.info.protected or sets.info.is_thinned:
             raise PlanError(
                 "New rows would lack the protections that the others have. Redraw first."
             )
@@ -139,8 +139,8 @@ class _Drawer:
                 "Pass the one that made the data."
             )
         self._synthesizer, self._rng, self._spare = synthesizer, rng, frame.iloc[:0]
-        self._kept: Names = plan._made_by(Keep)
-        self._drawn = [name for name in frame if name not in plan._made_by(Keep, Fresh)]
+        self._kept: Names = plan.kept
+        self._drawn = [name for name in frame if name not in (*plan.kept, *plan.identifiers)]
         if not set(keys) & set(self._drawn):
             raise PlanError("All the `keys` are kept, so no draw changes them. Remove the rows.")
 
@@ -167,7 +167,7 @@ class _Drawer:
         return new
 
     def _sample(self, count: int, given: pd.DataFrame | None = None) -> pd.DataFrame:
-        seed = int(self._rng.integers(_SEEDS))
+        seed = derived_seed(self._rng)
         # The first draw has already said all that there is to say.
         with warnings.catch_warnings(action="ignore", category=SynthstatWarning):
             return self._synthesizer.sample(count, seed=seed, given=given)[0]
@@ -198,9 +198,10 @@ def _apportioned(weights: Array, total: int) -> Array:
 
 def _finish(sets: Sets[Data], verb: str, counts: list[int], weights: Name) -> Data:
     if any(counts):
-        sets.caution(None, ABSENCE_TELLS, _WHAT_ABSENCE_TELLS)
-        made = Release.of(sets.synthesis, None).weights if sets.synthesis else None
+        sets.caution(None, "absence_tells", _WHAT_ABSENCE_TELLS, needs_attention=True)
+        sets.info = replace(sets.info, is_thinned=True)
+        made = sets.info.weight_column
         if weights is None and made is not None:
             message = f"These weights no longer have their total. Pass `weights={made!r}`."
-            sets.caution(made, "totals_not_met", message)
+            sets.caution(made, "totals_not_met", message, needs_attention=True)
     return sets.finish(f"Replicated uniques were {verb}: {', '.join(map(str, counts))} rows.")

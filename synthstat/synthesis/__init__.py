@@ -1,7 +1,6 @@
 """`synthesize`, the `Synthesizer` behind it, and the `Synthesis` that they return."""
 
 from synthstat.result import Synthesis
-from synthstat.synthesis.one_call import synthesize
-from synthstat.synthesis.synthesizer import Synthesizer
+from synthstat.synthesis.synthesizer import Synthesizer, synthesize
 
 __all__ = ["Synthesis", "Synthesizer", "synthesize"]

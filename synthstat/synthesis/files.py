@@ -1,37 +1,18 @@
 """`read` and `write`, for tables and for a `Synthesis` with its sidecar."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from synthstat.core.data.table import as_frames
-from synthstat.core.errors import FileError, listing, require_whole
+from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note, warn_once
-from synthstat.core.types import FrozenMap
-from synthstat.evaluation.release import PROTECTED, protected_columns
 from synthstat.io import Contents, FilePath, load, write_sets
 from synthstat.io.options import Options
-from synthstat.privacy.guarantee import Privacy
 from synthstat.result import Synthesis
-
-# The attributes of a `Synthesis` that its sidecar holds, each with what rebuilds it from JSON. One
-# more line stores one more. None may hold a seed or a record, and each needs a default.
-_FACTS: dict[str, Callable[[Any], object]] = {
-    "n": lambda n: require_whole(n, "n"),
-    "proper": lambda proper: {True: True, False: False}[proper],
-    "kept": tuple,
-    "cont_na": lambda codes: FrozenMap({name: tuple(found) for name, found in codes.items()}),
-    "methods": FrozenMap,
-    "backend": str,
-    "versions": FrozenMap,
-    "effective_n": lambda n: require_whole(n, "effective_n"),
-    "weights": str,
-    "balanced": lambda balanced: {True: True, False: False}[balanced],
-    "privacy": Privacy._of,
-}
 
 
 def read(
@@ -120,7 +101,7 @@ def write(
         In a text file, put an apostrophe before text that a spreadsheet would run as a formula.
     """
     frames = as_frames(data, "What is to be written")
-    facts = facts_of(data) if isinstance(data, Synthesis) else None
+    facts = _facts_of(data) if isinstance(data, Synthesis) else None
     dialect = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
     files, notes = write_sets(frames, path, facts, dialect, escape_formulas)
     warn_once(notes, rest_in=None)
@@ -128,42 +109,18 @@ def write(
 
 
 def restored(contents: Contents) -> pd.DataFrame | Synthesis:
-    """A `Synthesis` where the file says how its sets were made, and otherwise its table."""
+    """Give a `Synthesis` where the file says how its sets were made, and otherwise its table."""
     if contents.facts is None:
         return contents.frames[0]
-    facts: dict[str, Any] = {}
-    for name, rebuild in _FACTS.items():
-        try:
-            if contents.facts.get(name) is not None:
-                facts[name] = rebuild(contents.facts[name])
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise FileError(f"The sidecar's {name!r} is damaged. Write the sets again.") from None
-    checked = Synthesis.from_frames(
-        contents.frames, kept=facts.get("kept", ()), cont_na=facts.get("cont_na")
-    )
-    protected = contents.facts.get("protected")
+    stored = Synthesis(tuple(contents.frames)).with_json(contents.facts)
+    Synthesis.from_frames(stored.frames, kept=stored.kept, cont_na=stored.cont_na)  # checks them
     message = "It was changed after the synthesis, to protect people."
-    changed = [
-        Note(name, PROTECTED, message)
-        for name in contents.frames[0]
-        if isinstance(protected, list) and name in protected
-    ]
-    return replace(checked, notes=(*contents.notes, *changed), **facts)
+    changed = [Note(name, "protected", message) for name in stored.protected]
+    return replace(stored, notes=(*contents.notes, *changed))
 
 
-def facts_of(synthesis: Synthesis) -> dict[str, Any]:
-    """Files name their columns by text."""
-    facts = {name: getattr(synthesis, name) for name in _FACTS}
-    if privacy := facts.pop("privacy"):
-        _refuse_added_columns(synthesis)
-        facts["privacy"] = asdict(privacy)
-    if protected := protected_columns(synthesis):
-        facts["protected"] = list(map(str, protected))
-    return facts | {"kept": list(map(str, synthesis.kept))}
-
-
-def _refuse_added_columns(synthesis: Synthesis) -> None:
-    made = synthesis.methods
+def _facts_of(synthesis: Synthesis) -> dict[str, Any]:
+    made = synthesis.methods if synthesis.privacy else {}
     added = [
         n for frame in synthesis for n in frame if made and n not in made and frame[n].nunique() > 1
     ]
@@ -172,3 +129,4 @@ def _refuse_added_columns(synthesis: Synthesis) -> None:
             f"{listing(dict.fromkeys(added))} were added after the private synthesis, whose "
             "guarantee does not cover them. Drop them, or write the tables: `list(synthesis)`."
         )
+    return synthesis.to_json()

@@ -1,20 +1,17 @@
-"""Plan, fit and draw."""
+"""`synthesize`, and the `Synthesizer` whose stages it runs: prepare, fit and draw."""
 
-import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from inspect import signature
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import pandas as pd
 
-from synthstat.backends.native import Engine
-from synthstat.backends.native.chunk_limits import rows_at_once
-from synthstat.backends.partitioned import Partitioned
-from synthstat.backends.private import PrivateRoute, is_private
-from synthstat.backends.sinks import Destination, Written
-from synthstat.backends.sizes import require_room_to_draw, rows_to_draw
-from synthstat.backends.synthpop import Synthpop
+from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
+from synthstat.backends.choice import backend_for_data, backend_for_settings, backend_named
+from synthstat.backends.destination import Destination, Written
+from synthstat.backends.sizes import rows_at_once
 from synthstat.core.data.table import as_frame
 from synthstat.core.errors import (
     PlanError,
@@ -23,21 +20,90 @@ from synthstat.core.errors import (
     require_columns,
     require_whole,
 )
-from synthstat.core.notes import warn_once
-from synthstat.core.parallel.threads import stream
+from synthstat.core.notes import Note, warn_once
 from synthstat.core.parallel.workers import Workers
-from synthstat.core.types import FrozenMap, Name, Names, Progress
-from synthstat.evaluation.release import uses_r
+from synthstat.core.seeds import Branch, chosen_seed, derived_seed, stream
+from synthstat.core.types import Name, Names, Progress
 from synthstat.io import FilePath
-from synthstat.io.metadata import carry_over
-from synthstat.io.partitions import as_folder
-from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, Weights
-from synthstat.plan.intake import Intake, plan_for, take_in
-from synthstat.result import Synthesis, outline_of
+from synthstat.plan import Plan, Settings, Weights
+from synthstat.privacy.guarantee import Privacy
+from synthstat.result import Synthesis
 from synthstat.rules import Rule
 
-_SEEDS = 2**31 - 1  # as many as R accepts
-_LATER_SEEDS = 2  # a branch of the random streams that the engine does not use
+_PLANNING = list(signature(Settings).parameters)[2:]
+
+
+def synthesize(
+    data: pd.DataFrame,
+    method: object = None,
+    *,
+    m: int = 1,
+    k: int | None = None,
+    seed: int | None = None,
+    proper: bool = False,
+    visit_sequence: Iterable[Name] | None = None,
+    predictors: Mapping[Any, Iterable[Name]] | None = None,
+    cont_na: Mapping[Any, object] | None = None,
+    semicont: Mapping[Any, object] | None = None,
+    smoothing: str | Mapping[Any, str] | None = None,
+    rules: Iterable[Rule] | None = None,
+    strata: Iterable[Name] | None = None,
+    minstratumsize: int | None = None,
+    weights: Name | Weights = None,
+    identifiers: Iterable[Name] | None = None,
+    backend: str | type[Backend] = "native",
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    timeout: float | None = None,
+    cluster: object = None,
+) -> Synthesis:
+    """Make `m` synthetic versions of a table, each column drawn given those before it.
+
+    Parameters
+    ----------
+    method
+        A name such as "cart" or "parametric", an object from `synthstat.methods`, a scikit-learn
+        estimator, or a dictionary of these by column, in which the key `...` stands for all other
+        columns; without it they get the default. Only the method "keep" copies a column.
+    m, k
+        The number of sets, and the rows in each; by default as many as in `data`, which a
+        differentially private method estimates.
+    seed
+        Decides the output, except for privacy noise. Without one, one is chosen and recorded.
+    proper
+        Draw each set's models from their posterior, instead of using the best fit.
+    visit_sequence
+        The columns to make first, in order. The others follow in the order of the table.
+    predictors
+        By column, the earlier columns that its model may use; by default all of them.
+    cont_na, semicont
+        By numeric column, codes that mean missing (such as -8), and spikes (such as 0).
+    smoothing
+        "spline", "density", "rmean" or "rare", for all numeric columns or by column.
+    rules
+        Objects from `synthstat.rules`, which hold in every synthetic row.
+    strata, minstratumsize
+        Columns within whose groups the others are modelled apart, and the size below which groups
+        are pooled; by default 10 and a further 10 for each column.
+    weights
+        The column of survey weights, or a `Weights` that also says how to treat it.
+    identifiers
+        The columns that get fresh values. By default they are guessed; `[]` means none.
+    backend
+        "native", or "r" for R's synthpop.
+    n_jobs
+        The number of threads; by default one for each core. It never changes the output.
+    progress
+        Called with the stage ("fit" or "draw"), the parts done, and the parts in all.
+    timeout
+        For the R backend, the seconds after which a call is stopped.
+    cluster
+        A `dask.distributed.Client`, or a scheduler's address, to do the work. The confidential
+        data then travel there. It never changes the output.
+    """
+    options = {k: v for k, v in locals().items() if k not in ("data", "m", "k", "seed")}
+    synthesizer = Synthesizer(**options)
+    return synthesizer.fit(synthesizer.prepare(data, k=k, m=m), seed=seed).sample(k, m=m)
 
 
 class Synthesizer:
@@ -49,7 +115,7 @@ class Synthesizer:
 
     def __init__(
         self,
-        method: object = "cart",
+        method: object = None,
         *,
         proper: bool = False,
         visit_sequence: Iterable[Name] | None = None,
@@ -62,68 +128,76 @@ class Synthesizer:
         minstratumsize: int | None = None,
         weights: Name | Weights = None,
         identifiers: Iterable[Name] | None = None,
-        backend: str = "native",
+        backend: str | type[Backend] = "native",
         n_jobs: int | None = None,
         progress: Progress | None = None,
         timeout: float | None = None,
         cluster: object = None,
     ) -> None:
-        self._settings = Settings(
-            method,
-            proper=proper,
-            visit_sequence=visit_sequence,
-            predictors=predictors,
-            cont_na=cont_na,
-            semicont=semicont,
-            smoothing=smoothing,
-            rules=rules,
-            strata=strata,
-            minstratumsize=minstratumsize,
-            weights=weights,
-            identifiers=identifiers,
-        )
-        self._in_r = uses_r(backend, weights)
+        options = {name: given for name, given in locals().items() if name in _PLANNING}
+        asked = backend_named(backend)
+        settings = Settings(method, asked.default_method, **options)
         if timeout is not None:
             require_between(timeout, "timeout", 0.001, 1e9)
-            if not self._in_r:
-                raise PlanError('`timeout` applies only to backend="r". Leave it out.')
-        self._backend, self._timeout = backend, timeout
-        self._workers = Workers(n_jobs, cluster, progress)
-        self._progress = self._workers.progress
-        self._runs: dict[Names, tuple[Prepared, Engine | Synthpop]] = {}
-        self._partitioned: Partitioned | None = None
+        workers = Workers(n_jobs, cluster, progress)
+        self._backend = backend_for_settings(asked, settings)(settings, workers, timeout)
+        self._fits: dict[Names, Fitted] = {}  # by the columns that are given
         self._calls = 0
-        self._private = (
-            PrivateRoute(self._settings, backend) if is_private(self._settings) else None
-        )
-        if cluster is not None:
-            self._require_engine("use `cluster`")
 
-    def fit(self, data: pd.DataFrame | FilePath, *, seed: int | None = None) -> Self:
+    @property
+    def privacy(self) -> Privacy | None:
+        """This is the guarantee of a differentially private method, and otherwise None."""
+        return self._backend.privacy
+
+    def read(self, path: FilePath, **reading: Any) -> tuple[pd.DataFrame, list[Note]]:
+        """Read a file as this synthesizer is to see it, and give the notes on that too.
+
+        The keywords are those of `synthstat.read`. For a private method each cell is read alone,
+        so that no row changes how another is read.
+        """
+        return self._backend.read(Path(path), reading)
+
+    def prepare(
+        self,
+        data: pd.DataFrame | FilePath,
+        *,
+        k: int | None = None,
+        m: int = 1,
+        stream: bool = False,
+    ) -> Prepared:
+        """Plan and check, without fitting or spending a budget. Pass the result to `fit`.
+
+        The result has the `plan` and its `notes`. It is refused now if `m` sets of `k` rows could
+        not be drawn later: in memory, or with `stream` by `write`.
+        """
+        backend = backend_for_data(self._backend, data)
+        require_whole(m, "m")
+        backend.require(Feature.CHUNKS if stream else Feature.IN_MEMORY)
+        prepared = backend.prepare(data)
+        sizes = prepared.sizes
+        if k is not None or sizes.usual is not None:
+            if not stream:
+                sizes.require_room(sizes.rows(k), m)
+            elif Feature.IN_MEMORY in backend.supports:
+                rows_at_once(prepared.plan, sizes.n or 0, sizes.rows(k))
+        return prepared
+
+    def fit(self, data: pd.DataFrame | FilePath | Prepared, *, seed: int | None = None) -> Self:
         """Plan and fit. The next `sample()` equals `synthesize` with the same seed.
 
         `data` may be the folder of a partitioned Parquet data set. Its partitions are then planned
         as strata, and `write` fits and draws one after another.
         """
-        if folder := as_folder(data):
-            self._require_engine("work partition by partition")
-            seed = _first_seed(seed)
-            self._partitioned = Partitioned(folder, self._settings, self._workers, seed)
-            self._runs = {}
-        elif self._private:
-            seed = _first_seed(seed)
-            self._private.fit(data, self._progress)
-        else:
-            intake = take_in(data, self._settings)
-            return self._fit(intake, self._plan_for(intake.data), seed)
-        self._seed, self._calls = seed, 0
+        seed = chosen_seed(seed)
+        if not isinstance(data, Prepared):
+            data = backend_for_data(self._backend, data).prepare(data)
+        self._fits, self._seed, self._calls = {(): data.fit(seed)}, seed, 0
         return self
 
     @property
     def plan(self) -> Plan:
-        if self._partitioned:
-            return self._partitioned.plan
-        return self._private.fitted.plan if self._private else self._run(())[0].plan
+        """This says what is done to each column, and in which order."""
+        return self._fitted().plan
 
     def sample(
         self,
@@ -138,34 +212,20 @@ class Synthesizer:
         With `given`, a table of some of the columns, each of its rows is completed. The models for
         a new choice of columns are fitted on first use.
         """
-        with self._one_call():
-            synthesis = self._sample(k, require_whole(m, "m"), seed, given)
+        fitted, m = self._fitted(), require_whole(m, "m")
+        fitted.backend.require(Feature.IN_MEMORY)
+        columns = {}
+        if given is None:
+            k = fitted.sizes.rows(k)
+        else:
+            given = as_frame(given, "`given`")
+            fitted, k = self._fitted_for(given, k), len(given)
+            columns = dict(given.reset_index(drop=True).items())
+        fitted.sizes.require_room(k, m)
+        with self._next_seed(seed) as seed:
+            synthesis = fitted.sample(Draw(k, m, seed, columns))
         warn_once(synthesis.notes)
         return synthesis
-
-    def _sample(
-        self, k: int | None, m: int, seed: int | None, given: pd.DataFrame | None
-    ) -> Synthesis:
-        if self._private:
-            k = self._private.rows_to_draw(k, given)
-            return self._private.sample(k, m, self._next_seed(seed), self._progress)
-        given = None if given is None else as_frame(given, "`given`")
-        prepared, runner = self._run(self._conditions(given, k))
-        k = rows_to_draw(prepared, self._intake.n, k) if given is None else len(given)
-        require_room_to_draw(k, m, len(prepared.header), self._intake.data)
-        seed = self._next_seed(seed)
-        columns = {} if given is None else dict(given.reset_index(drop=True).items())
-        frames, notes = runner.sample(k, m, seed, columns)
-        carry_over(self._intake.data, frames, prepared.plan)
-        outline = outline_of(prepared.plan, self._intake.n, seed)
-        return replace(
-            outline,
-            _frames=tuple(frames),
-            backend=self._backend,
-            versions=FrozenMap({**outline.versions, **runner.versions}),
-            r_script=runner.script(k, m, seed) if isinstance(runner, Synthpop) else None,
-            notes=(*self._intake.notes(prepared), *notes),
-        )
 
     def write(
         self,
@@ -185,117 +245,46 @@ class Synthesizer:
         `path` is a new folder. The result has the `paths` written, `k`, the `seed` and `notes`.
         """
         dialect = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-        destination = Destination(path, dialect, escape_formulas)
-        with self._one_call():
-            written = self._write(destination, k, require_whole(m, "m"), seed)
+        fitted, m = self._fitted(), require_whole(m, "m")
+        fitted.backend.require(Feature.CHUNKS)
+        with self._next_seed(seed) as seed:
+            request = Draw(fitted.sizes.rows(k), m, seed, in_chunks=True)
+            written = fitted.write(request, Destination(path, dialect, escape_formulas))
         warn_once(written.notes)
         return written
-
-    def _write(self, destination: Destination, k: int | None, m: int, seed: int | None) -> Written:
-        if self._partitioned:
-            return self._partitioned.write(destination, k, m, self._next_seed(seed))
-        if private := self._private:
-            k, seed = private.rows_to_draw(k, None), self._next_seed(seed)
-            outline, like = private.outline(seed), private.example()
-            notes, chunks = list(outline.notes), private.in_chunks(k, m, seed, self._progress)
-        else:
-            self._require_engine("draw in chunks")
-            prepared, engine = self._run(())
-            assert isinstance(engine, Engine)
-            k, seed = rows_to_draw(prepared, self._intake.n, k), self._next_seed(seed)
-            outline, like = outline_of(prepared.plan, self._intake.n, seed), self._intake.data
-            notes = self._intake.notes(prepared)
-            chunks = engine.in_chunks(k, m, seed, notes)
-        return Written(destination.fill(chunks, k, m, outline, like), k, seed, tuple(notes))
-
-    def _fit_for_chunks(self, data: pd.DataFrame, k: int | None, seed: int | None) -> Self:
-        """As `fit`, but what `write` would refuse is refused before time or a budget is spent."""
-        k = None if k is None else require_whole(k, "k")
-        if self._private:
-            return self.fit(data, seed=seed)
-        self._require_engine("draw in chunks")
-        intake = take_in(data, self._settings)
-        prepared = self._plan_for(intake.data)
-        rows_at_once(prepared.plan, len(intake.data), rows_to_draw(prepared, intake.n, k))
-        return self._fit(intake, prepared, seed)
-
-    def _require_engine(self, task: str) -> None:
-        if self._in_r:
-            raise PlanError(f"synthpop cannot {task}. Use the native backend.")
-        if self._private:
-            raise PlanError(
-                f"A differentially private method cannot {task}: its guarantee and its budget "
-                "rest on one fit to the whole table, in this process. Do without one or the other."
-            )
 
     def __reduce__(self) -> NoReturn:
         raise PlanError(
             "A Synthesizer may hold the original data, so it cannot be saved or copied."
         )
 
-    def _prepare(self, data: pd.DataFrame) -> Prepared:
-        if self._private:
-            return self._private.describe(data)
-        return self._plan_for(take_in(data, self._settings).data)
-
-    def _plan_for(self, data: pd.DataFrame, given: Names = ()) -> Prepared:
-        return plan_for(data, self._settings, given, native=not self._in_r)
-
-    def _fit(self, intake: Intake, prepared: Prepared, seed: int | None) -> Self:
-        seed = _first_seed(seed)
-        self._runs, self._partitioned = {(): (prepared, self._runner(prepared, seed))}, None
-        self._intake = replace(intake, data=intake.data.copy())
-        self._seed, self._calls = seed, 0
-        return self
-
-    def _runner(self, prepared: Prepared, seed: int) -> Engine | Synthpop:
-        if self._in_r:
-            return Synthpop(prepared, self._settings, self._timeout, self._progress)
-        return Engine(prepared, seed, self._workers)
-
-    def _run(self, given: Names) -> tuple[Prepared, Engine | Synthpop]:
-        if self._partitioned:
-            raise PlanError("Partitions are never held together, so draw from them with `write`.")
-        if not self._runs:
+    def _fitted(self) -> Fitted:
+        if not self._fits:
             raise PlanError("The Synthesizer is not fitted. Call `fit(data)` first.")
-        if given not in self._runs:
-            prepared = self._plan_for(self._intake.data, given)
-            self._runs[given] = prepared, self._runner(prepared, self._seed)
-        return self._runs[given]
+        return self._fits[()]
 
-    def _conditions(self, given: pd.DataFrame | None, k: int | None) -> Names:
-        """The given columns that models must rest on. Identifiers are merely passed through."""
-        if given is None:
-            return ()
-        if self._in_r:
-            raise PlanError("synthpop cannot honour `given`. Use the native backend.")
-        require_columns(given.columns, self.plan.kinds, "`given`")
+    def _fitted_for(self, given: pd.DataFrame, k: int | None) -> Fitted:
+        """Give the models that rest on the given columns. Identifiers are only passed through."""
+        whole, plan, names = self._fitted(), self.plan, list(given.columns)
+        whole.backend.require(Feature.GIVEN)
+        require_columns(names, plan.kinds, "`given`")
         if k not in (None, len(given)):
             raise PlanError(f"`given` has {len(given)} rows, so `k` cannot be {k}. Leave `k` out.")
-        kept, fresh = self.plan._made_by(Keep), self.plan._made_by(Fresh)
-        if lacking := [name for name in kept if name not in list(given.columns)]:
+        if lacking := [name for name in plan.kept if name not in names]:
             raise PlanError(f"`given` must also have the kept columns {listing(lacking)}.")
-        conditions = [name for name in self.plan.kinds if name in list(given.columns)]
-        return tuple(name for name in conditions if name not in (*kept, *fresh))
+        key = tuple(
+            n for n in plan.kinds if n in names and n not in (*plan.kept, *plan.identifiers)
+        )
+        if key not in self._fits:
+            self._fits[key] = whole.backend.prepare(whole.original(), key).fit(self._seed)
+        return self._fits[key]
 
     @contextmanager
-    def _one_call(self) -> Iterator[None]:
-        """One that fails uses up no seed, so that a second try draws what it would have drawn."""
-        calls = self._calls
-        try:
-            yield
-        except BaseException:
-            self._calls = calls
-            raise
-
-    def _next_seed(self, given: int | None) -> int:
+    def _next_seed(self, given: int | None) -> Iterator[int]:
+        """A call that fails uses up no seed, so a second try draws what it would have drawn."""
         if given is not None:
-            return require_whole(given, "seed", least=0)
+            yield require_whole(given, "seed", least=0)
+            return
+        later = stream(self._seed, Branch.LATER_CALLS, self._calls + 1)
+        yield derived_seed(later) if self._calls else self._seed
         self._calls += 1
-        if self._calls == 1:
-            return self._seed
-        return int(stream(self._seed, _LATER_SEEDS, self._calls).integers(_SEEDS))
-
-
-def _first_seed(seed: int | None) -> int:
-    return secrets.randbelow(_SEEDS) if seed is None else require_whole(seed, "seed", least=0)

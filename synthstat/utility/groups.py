@@ -10,9 +10,9 @@ import pandas as pd
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import DataError, PlanError, as_names, listing
-from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import seeded
+from synthstat.core.notes import Note, caution
 from synthstat.core.result import Measure
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.evaluation.release import Synthetic
@@ -125,9 +125,8 @@ def subgroups(
 
 def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[str, float]:
     if not all(map(len, parts)):
-        comparison.note(
-            None, "group_lost", f"A synthetic set has no row of {label!r}, and scores 0."
-        )
+        message = f"A synthetic set has no row of {label!r}, and scores 0."
+        comparison.notes.append(caution(None, "group_lost", message))
     real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
     return {"rows": len(parts[0]), "percent": real, "synthetic_percent": float(np.mean(drawn))}
 

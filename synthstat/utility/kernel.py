@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import DataError, require_whole
-from synthstat.core.parallel.threads import seeded
 from synthstat.core.result import Measure
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.evaluation.release import Synthetic

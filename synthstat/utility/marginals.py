@@ -12,8 +12,8 @@ import pandas as pd
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import seeded
 from synthstat.core.result import Measure
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Rng
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.evaluation.release import Synthetic

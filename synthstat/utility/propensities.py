@@ -14,8 +14,9 @@ from synthstat.backends.synthpop.code import Code, call
 from synthstat.backends.synthpop.measures import run_on_variables
 from synthstat.core.data.variables import Variable
 from synthstat.core.errors import PlanError, listing, require_whole
-from synthstat.core.parallel.threads import single_threaded, stream
+from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.result import Measure
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Rng
 from synthstat.evaluation.comparison import Codes, Columns, Comparison
 from synthstat.evaluation.release import Synthetic, uses_r
@@ -185,7 +186,7 @@ def _affordable_order(comparison: Comparison, variables: Sequence[Variable], ask
     return asked
 
 
-class _Verdict(NamedTuple):
+class Verdict(NamedTuple):
     statistics: list[float]
     importance: Array
     histogram: Array
@@ -233,7 +234,7 @@ class _Judge:
             found.append(_effective_df(self._learner(features)[0](y).scores(features), y))
         return float(np.mean(found))
 
-    def verdict(self, table: int, nperms: int, pairs_df: float | None) -> _Verdict:
+    def verdict(self, table: int, nperms: int, pairs_df: float | None) -> Verdict:
         features, y = self._stack(0, table)
         learn, analytic_df = self._learner(features)
         df: float | None = pairs_df if analytic_df is None else analytic_df
@@ -259,7 +260,7 @@ class _Judge:
             100 * np.histogram(scores[y == label], _EDGES)[0] / (y == label).sum()
             for label in (0, 1)
         ]
-        return _Verdict(
+        return Verdict(
             [pmse, pmse / null if df > 1e-9 else np.nan, specks, po50, u, df],
             (losses / success).clip(0, 1) if success > 1e-15 else np.zeros(len(losses)),
             np.column_stack(shares),

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.errors import DataError, require_between
-from synthstat.core.parallel.threads import seeded, single_threaded, stream
+from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.result import Measure
+from synthstat.core.seeds import seeded, stream
 from synthstat.core.types import Array, Name, Rng
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, feature_matrices
 from synthstat.evaluation.release import Synthetic

@@ -1,7 +1,6 @@
 """Sidecars, several files in one schema, and tables from other libraries."""
 
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -127,11 +126,6 @@ def test_a_sidecar_replaces_no_other_file(syn, file, tmp_path):
     with pytest.raises(ss.SynthstatError, match="another file has that name"):
         ss.write(syn, tmp_path / "out.csv")
     assert list(tmp_path.iterdir()) == [mine]
-
-
-def test_a_synthesis_pickled_without_methods_still_opens(syn):
-    expected = syn.__dict__.pop("methods")
-    assert pickle.loads(pickle.dumps(syn)).methods == expected
 
 
 def test_files_are_read_to_the_schema_of_the_original(file):

@@ -11,12 +11,12 @@ from synthstat import privacy
 
 def test_releases_add_up_exactly_to_the_limit():
     budget = privacy.Budget(0.3, 1e-6)
-    budget._spend("mst", 0.1, 1e-6)
+    budget.spend("mst", 0.1, 1e-6)
     with pytest.raises(ss.SynthstatError, match=r"only epsilon 0\.2 and delta 0 left"):
-        budget._spend("mst", 0.1, 1e-9)
-    budget._spend("dphistogram", 0.2, 0)
+        budget.spend("mst", 0.1, 1e-9)
+    budget.spend("dphistogram", 0.2, 0)
     with pytest.raises(ss.SynthstatError, match="Nothing was measured"):
-        budget._spend("dphistogram", 0.001, 0)
+        budget.spend("dphistogram", 0.001, 0)
     assert (budget.spent, budget.remaining) == ((0.3, 1e-6), (0, 0))
     assert budget.to_frame()["method"].tolist() == ["mst", "dphistogram"]
     with pytest.raises(ss.SynthstatError, match="spent twice"):
@@ -26,25 +26,25 @@ def test_releases_add_up_exactly_to_the_limit():
 def test_threads_cannot_overspend():
     budget = privacy.Budget(5)
     with ThreadPoolExecutor(8) as pool:
-        attempts = [pool.submit(budget._spend, "mst", 1, 0) for _ in range(40)]
+        attempts = [pool.submit(budget.spend, "mst", 1, 0) for _ in range(40)]
     assert sum(attempt.exception() is None for attempt in attempts) == 5
 
 
 def test_a_file_is_shared_and_guarded(tmp_path):
     file = tmp_path / "spent.json"
     one, other = privacy.Budget(1, file=file), privacy.Budget(1, file=file)
-    one._spend("mst", 0.6, 0)
+    one.spend("mst", 0.6, 0)
     with pytest.raises(ss.SynthstatError, match=r"only epsilon 0\.4"):
-        other._spend("mst", 0.6, 0)
+        other.spend("mst", 0.6, 0)
     assert list(tmp_path.iterdir()) == [file]
     with pytest.raises(ss.SynthstatError, match="same limits"):
         privacy.Budget(2, file=file)
     (lock := tmp_path / "spent.json.lock").touch()
     with pytest.raises(ss.SynthstatError, match="Another program"):
-        other._spend("mst", 0.1, 0)
+        other.spend("mst", 0.1, 0)
     assert lock.exists()
     with pytest.raises(ss.SynthstatError, match="Cannot write"):
-        privacy.Budget(1, file=tmp_path / "absent" / "spent.json")._spend("mst", 0.1, 0)
+        privacy.Budget(1, file=tmp_path / "absent" / "spent.json").spend("mst", 0.1, 0)
     file.write_text(file.read_text().replace('"epsilon": 0.6', '"epsilon": -0.6'))
     with pytest.raises(ss.SynthstatError, match="cannot be read as a budget"):
         privacy.Budget(1, file=file)

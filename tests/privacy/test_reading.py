@@ -10,7 +10,6 @@ import pytest
 from click.testing import CliRunner
 
 import synthstat as ss
-from synthstat.backends.private.reading import read_for
 from synthstat.cli import main
 from synthstat.privacy import outside_domain
 
@@ -19,7 +18,7 @@ STATED = {"epsilon": 0.5, "delta": 0.0, "unit": "one row"}
 
 def rows_left_out(file, extent, **reading):
     method = ss.methods.DPHistogram(epsilon=1, domain={"x": extent})
-    data = read_for(ss.Synthesizer(method), file, reading)[0]
+    data = ss.Synthesizer(method).read(file, **reading)[0]
     return outside_domain(data, {"x": extent})["left_out"].item()
 
 

@@ -127,9 +127,9 @@ def test_weights_add_up_over_all_chunks(people, rng, tmp_path, small_chunks, str
 
 
 WHOLE = {
-    "IPSO makes 'pay'": {"method": {"pay": methods.IPSO(y=["pay"], x=["age"])}},
-    "'permute' deals": {"method": {"pay": "permute"}},
-    "'pay' are balanced": {"method": {"pay": methods.Cart(draw="balanced")}},
+    "'pay' is exact": {"method": {"pay": methods.IPSO(y=["pay"], x=["age"])}},
+    "'pay' deals": {"method": {"pay": "permute"}},
+    "'pay' balances": {"method": {"pay": methods.Cart(draw="balanced")}},
     "`calibrate` fits": {"weights": ss.Weights("pay", calibrate=["region"])},
     "`design` fits": {"weights": ss.Weights("pay", design=["region"])},
     "'region' are kept": {"method": {"region": "keep"}},

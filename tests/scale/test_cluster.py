@@ -69,14 +69,12 @@ def test_the_output_is_that_of_one_machine(client, people, options):
     [
         ({"smoothing": "spline"}, 1 + 3 * 2),
         ({"method": "parametric"}, 1 + 3 * 2),
-        ({"method": {"pay": "rf"}}, 1 + 2 * 2 + 1),
-        ({"method": {"age": "normrank"}, "weights": ss.Weights("pay", "sample")}, 1 + 1 + 2),
-        ({"proper": True}, 1 + 3),
+        ({"method": {"pay": "rf"}}, 1 + 3 * 2),
+        ({"method": {"age": "normrank"}, "weights": ss.Weights("pay", "sample")}, 1 + 2 * 2),
+        ({"proper": True}, 1 + 3 * 2),
     ],
 )
-def test_batches_of_strata_are_tasks_unless_their_fits_need_chance(
-    client, people, monkeypatch, options, tasks
-):
+def test_batches_of_strata_are_tasks(client, people, monkeypatch, options, tasks):
     monkeypatch.setattr(fitting, "_LEAST_ROWS", 250)  # the north, and the other two together
     data, totals = people.drop(columns="id"), {}
     options = {"strata": ["region"], "predictors": {"age": ["region"]}, "seed": 5, **options}
@@ -87,15 +85,6 @@ def test_batches_of_strata_are_tasks_unless_their_fits_need_chance(
     there = ss.synthesize(data, cluster=client, progress=count, **options)
     assert totals["fit"] == tasks
     assert_same(ss.synthesize(data, **options), there)
-
-
-@pytest.mark.parametrize("kind", fitting._DETERMINED)
-def test_what_is_fitted_apart_leaves_nothing_to_chance(people, kind):
-    labels = pd.Categorical(people["pay"] > 900, ordered=True)
-    y = labels if issubclass(kind, methods.Polyreg | methods.Polr) else people["pay"].round()
-    data = people[["region", "age", "job"]].assign(y=pd.Series(y).mask(people.index % 9 == 0))
-    fits = [ss.Synthesizer({"y": kind()}).fit(data, seed=seed) for seed in (1, 2)]
-    assert_same(*(fitted.sample(seed=3) for fitted in fits))
 
 
 @on_a_cluster

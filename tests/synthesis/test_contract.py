@@ -163,7 +163,8 @@ def test_no_original_row_is_returned_printed_or_saved(
     ss.write(synthesis, "out.parquet")
     assert synthesis[0].index.equals(pd.RangeIndex(10))
     assert synthesis[0].drop(columns="name").merge(data.reset_index(drop=True)).empty
-    assert id(data) not in reachable(synthesis)
+    sizes = {len(x) for x in reachable(synthesis).values() if getattr(x, "shape", ())}
+    assert 10 in sizes and N not in sizes  # no array or table as long as the original
     assert capfd.readouterr().out == ""
     written = sorted(file.name for file in tmp_path.iterdir())
     assert written == ["out.csv", "out.csv.json", "out.parquet", "out.parquet.json"]

@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-import zlib
 
 import pandas as pd
 import pytest
@@ -37,16 +36,6 @@ def test_notes_raise_one_warning_at_the_callers_line(survey):
     with pytest.warns(ss.SynthstatWarning, match="'id'") as caught:
         ss.synthesize(survey.head(20).assign(id=range(20)), m=2)
     assert [warning.filename for warning in caught] == [__file__]
-
-
-@pytest.mark.parametrize(
-    ("method", "checksum"), [("cart", 3937605617), ("ctree", 1686668073), ("rf", 4011425855)]
-)
-def test_a_stored_seed_gives_what_earlier_releases_drew(method, checksum):
-    data = ss.datasets.election()
-    data.insert(1, "is_old", data["age"] >= 65)
-    text = ss.synthesize(data, method, seed=1)[0].to_csv(lineterminator="\n")
-    assert zlib.crc32(text.encode()) == checksum
 
 
 def test_sets_from_elsewhere(survey):

@@ -1,26 +1,31 @@
 """One method's model of one column: first the state of a cell, then its value."""
 
+from collections.abc import Callable, Iterable
 from copy import deepcopy
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import MISSING, REGULAR
 from synthstat.core.errors import PlanError, SynthstatError
-from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import Method, Predictors, Target, as_classes, states_of, target_of
+from synthstat.core.notes import Note
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.methods.base import Method, states_of
+from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.predictors import Predictors, Target, as_classes, target_of
 
 
 class ColumnModel:
     def __init__(self, x: Predictors, name: Name, method: Method, proper: bool, rng: Rng) -> None:
-        self._column = x._table.columns[name]
+        self._column = x.table.columns[name]
         states = states_of(x, name, method)
         self._states: _Part | None = None
         self._values: _Part | None = None
-        # A method with inputs draws even a lone state; stored seeds rely on those random numbers.
-        if states.any() or method._inputs(tuple(x._table.columns)):
+        if states.any():
             y, self._state_of_class = as_classes(states)
-            self._states = _Part(name, method._for_states(), x, y, proper, rng)
+            self._states = _Part(name, method.state_model() or FALLBACK_METHOD, x, y, proper, rng)
             x = x.take(np.flatnonzero(states == REGULAR))
         if len(x):
             y, self._code_of_class = target_of(x, name)
@@ -62,6 +67,25 @@ class ColumnModel:
         return Cells(values, np.zeros(len(values), bool))
 
 
+def checked_fit(what: str, fit: Callable[..., Any], *arguments: object) -> Any:
+    """Call a method's `fit`, and say which method and column any error comes from."""
+    try:
+        sampler = fit(*arguments)
+    except SynthstatError as error:
+        raise type(error)(f"{what} cannot be fitted. {error}") from None
+    except Exception as error:
+        error.add_note(f"{what} raised this while being fitted.")
+        raise
+    if not hasattr(sampler, "draw"):
+        raise PlanError(f"{what} must return from `fit` an object with `draw`.")
+    return sampler
+
+
+def as_notes(given: Iterable[str | Note], columns: Names) -> list[Note]:
+    notes = (Note(None, "model", note) if isinstance(note, str) else note for note in given)
+    return [replace(note, column=name) for note in notes for name in columns]
+
+
 class _Part:
     """A fitted method, whose draws are checked because it may be the user's own."""
 
@@ -70,21 +94,15 @@ class _Part:
     ) -> None:
         self._what, self._n_classes = f"The method {method.name!r} for {name!r}", y.n_classes
         self._only_value, self._sampler = y.values[0], None
-        if (y.values != self._only_value).any() or method._inputs(tuple(x._table.columns)):
+        if (y.values != self._only_value).any() or method.inputs(tuple(x.table.columns)):
             method = deepcopy(method)  # what `fit` stores on it must not reach the plan
-            if x._weights is not None and not method._takes_weights:
-                x, rows = x._resampled(rng)
+            if x.weights is not None and not method.traits.takes_weights:
+                x, rows = x.resampled(rng)
                 y = y.take(rows)
-            try:
-                self._sampler = (method.fit_proper if proper else method.fit)(x, y, rng)
-            except SynthstatError as error:
-                raise type(error)(f"{self._what} cannot be fitted. {error}") from None
-            except Exception as error:
-                error.add_note(f"{self._what} raised this while being fitted.")
-                raise
-            if not hasattr(self._sampler, "draw"):
-                raise PlanError(f"{self._what} must return from `fit` an object with `draw`.")
-        self.notes: list[str] = list(getattr(self._sampler, "notes", ()))
+            self._sampler = checked_fit(
+                self._what, method.fit_proper if proper else method.fit, x, y, rng
+            )
+        self.notes = as_notes(getattr(self._sampler, "notes", ()), (name,))
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         if self._sampler is None:

@@ -8,7 +8,7 @@ from synthstat.core.crosstab import CrossTable, Groups
 from synthstat.core.data.table import Table
 from synthstat.core.errors import RuleError, listing
 from synthstat.core.types import Array, Names, Rng
-from synthstat.plan import Keep, Plan, Prepared
+from synthstat.plan import Plan, Planned
 from synthstat.rules import Combinations, Fixed, Pattern, Require
 
 
@@ -28,11 +28,11 @@ class Holds(Constraint):
         super().__init__(repr(rule), columns)
         self._rule = rule
         self.tests_gaps = isinstance(rule, Fixed) or (
-            isinstance(rule, Require) and rule._condition.tests_gaps()
+            isinstance(rule, Require) and rule.expression.tests_gaps()
         )
 
     def broken(self, table: Table, rows: Array) -> Array:
-        return self._rule._judge(table.operands(self.columns, rows), len(rows)).broken
+        return self._rule.judge(table.operands(self.columns, rows), len(rows)).broken
 
 
 class Seen(Constraint):
@@ -75,8 +75,8 @@ class Seen(Constraint):
         return self._rows[groups.draw(cell.clip(min=0), rng)]
 
 
-def constraints_of(prepared: Prepared) -> list[Constraint]:
-    plan, original = prepared.plan, prepared.table
+def constraints_of(planned: Planned) -> list[Constraint]:
+    plan, original = planned.plan, planned.table
 
     def in_order(names: Names) -> Names:
         return tuple(name for name in plan.visit_sequence if name in names)
@@ -89,15 +89,15 @@ def constraints_of(prepared: Prepared) -> list[Constraint]:
 
     found: list[Constraint] = []
     for rule in plan.rules:
-        names = rule._columns(plan.visit_sequence)
+        names = rule.columns_in(plan.visit_sequence)
         if isinstance(rule, Combinations):
-            found += seen(repr(rule), names, _unaltered(prepared, rule), True, False)
+            found += seen(repr(rule), names, _unaltered(planned, rule), True, False)
         elif isinstance(rule, Require | Pattern) or (
             isinstance(rule, Fixed) and _may_fail(rule, plan)
         ):
             found.append(Holds(rule, in_order(names)))
     found += seen("`strata`", plan.strata, original.all_rows(), False, False)
-    for tie in prepared.ties:
+    for tie in planned.ties:
         rows = original.unaltered(tie, original.all_rows())
         found += (
             seen(f"the tie between {listing(tie)}", tie, rows, False, True) if len(rows) else ()
@@ -107,11 +107,11 @@ def constraints_of(prepared: Prepared) -> list[Constraint]:
 
 def _may_fail(rule: Fixed, plan: Plan) -> bool:
     """A fixed value is simply written in, unless its column is kept or has other fixed values."""
-    return rule.column in plan._made_by(Keep) or len(plan._fixed(rule.column)) > 1
+    return rule.column in plan.kept or len(plan.fixed_rules(rule.column)) > 1
 
 
-def _unaltered(prepared: Prepared, rule: Combinations) -> Array:
-    if not len(real := prepared.table.unaltered(rule.columns, prepared.table.all_rows())):
+def _unaltered(planned: Planned, rule: Combinations) -> Array:
+    if not len(real := planned.table.unaltered(rule.columns, planned.table.all_rows())):
         raise RuleError(
             f"{rule!r} cannot be met: other rules or formulas change those columns in every "
             "original row. Drop one of them."

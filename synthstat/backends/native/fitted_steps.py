@@ -15,6 +15,7 @@ from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.notes import Note
 from synthstat.core.parallel.threads import stop_if_cancelled
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.methods import Method, Passive, Predictors
 from synthstat.methods.smoothing import SMOOTHERS, Smoother
@@ -33,12 +34,12 @@ class Source:
 
     @cached_property
     def rows_by_stratum(self) -> list[Array]:
-        """Sorted out once, and not by each of the many fits."""
+        """These are sorted out once, and not by each of the many fits."""
         found = self.strata.split(self.original, self.original.all_rows(), stratified=True)
         return [rows.astype(np.uint32) for _, rows in found]
 
     def predictors(self, names: Names, rows: Array) -> Predictors:
-        """Without the rows of no weight, which would only seem to fill a leaf."""
+        """Leave out the rows of no weight, which would only seem to fill a leaf."""
         if self.weights is None:
             return Predictors(self.original, names, rows)
         if len(counted := rows[self.weights[rows] > 0]):
@@ -46,7 +47,7 @@ class Source:
         return Predictors(self.original, names, rows)
 
 
-class Maker(ABC):
+class FittedStep(ABC):
     def __init__(self, step: Step, source: Source) -> None:
         self.step, self._plan, self._original = step, source.plan, source.original
         self._strata, self._source = source.strata, source
@@ -56,13 +57,13 @@ class Maker(ABC):
     def draw(self, table: Table, rows: Array, rng: Rng) -> None: ...
 
     def review(self, table: Table) -> list[Note]:
-        """What there is to say about the finished table."""
+        """Make notes on the finished table."""
         return []
 
     def _real_rows(self, name: Name) -> Array:
-        """Those whose values may be used: no rule fixes them, and they have some weight."""
-        rows = free_rows(self._plan._fixed(name), self._original, self._original.all_rows())
-        return self._source.predictors((), rows)._rows
+        """Give the rows whose values may be used: no rule fixes them, and they have some weight."""
+        rows = free_rows(self._plan.fixed_rules(name), self._original, self._original.all_rows())
+        return self._source.predictors((), rows).rows
 
     @cached_property
     def _smoothers(self) -> dict[Name, Smoother]:
@@ -87,16 +88,19 @@ class Maker(ABC):
         return cells
 
     def _fill(self, table: Table, name: Name, rows: Array, cells: Cells) -> None:
-        for rule in self._plan._fixed(name):
+        for rule in self._plan.fixed_rules(name):
             cells[fires(rule, table, rows)] = fixed_cell(rule, table.columns[name].codec)
         table.fill(name, rows if len(rows) < table.size else slice(None), cells)
 
 
-class Conditional(Maker):
-    """One column by a `Method`, with a model for each stratum, or for `only` some."""
+class Conditional(FittedStep):
+    """One column by a `Method`, with a model for each stratum, or for `only` some.
+
+    Each stratum has a random stream of its own, so strata can be fitted apart.
+    """
 
     def __init__(
-        self, step: Step, source: Source, rng: Rng, only: Sequence[int] | None = None
+        self, step: Step, source: Source, branch: tuple[int, ...], only: Sequence[int] | None
     ) -> None:
         super().__init__(step, source)
         assert isinstance(step.method, Method)
@@ -106,12 +110,13 @@ class Conditional(Maker):
         strata = source.rows_by_stratum if step.stratified else [original.all_rows()]
         for stratum in range(len(strata)) if only is None else only:
             stop_if_cancelled()
-            rows = free_rows(plan._fixed(self._name), original, strata[stratum])
+            rows = free_rows(plan.fixed_rules(self._name), original, strata[stratum])
             # A row that a rule has moved to another group does not show what belongs there.
-            real = original.unaltered(step.method._inputs(tuple(original.columns)), rows)
+            real = original.unaltered(step.method.inputs(tuple(original.columns)), rows)
             x = source.predictors(step.predictors, real if len(real) else rows)
+            rng = stream(*branch, stratum) if step.stratified else stream(*branch)
             self._models[stratum] = ColumnModel(x, self._name, step.method, plan.proper, rng)
-            self.notes += [Note(self._name, "model", text) for text in self._models[stratum].notes]
+            self.notes += self._models[stratum].notes
 
     def extend(self, other: Self) -> None:
         """Take over the models of further strata."""
@@ -124,7 +129,7 @@ class Conditional(Maker):
 
     @cached_property
     def _regular_donors(self) -> Array:
-        """In order of value."""
+        """These are in order of value."""
         rows = self._donors[self._is_regular(self._original, self._donors)]
         return rows[np.argsort(self._original.codes_of(self._name)[rows], kind="stable")]
 
@@ -163,9 +168,9 @@ class Conditional(Maker):
         self._fill(table, self._name, rows, cells)
 
 
-class Computed(Maker):
+class Computed(FittedStep):
     def draw(self, table: Table, rows: Array, rng: Rng) -> None:
         assert isinstance(self.step.method, Passive)
         name, inputs = self.step.columns[0], table.operands(self.step.predictors, rows)
-        cells = self.step.method._compute(name, table.columns[name].codec, inputs, len(rows))
+        cells = self.step.method.compute(name, table.columns[name].codec, inputs, len(rows))
         self._fill(table, name, rows, cells)

@@ -3,22 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from synthstat import methods
-from synthstat.backends.native.fitted_steps import Computed, Conditional, Maker, Source
-from synthstat.backends.native.joint import ExactJoint, Joint
-from synthstat.core.parallel.threads import stream
+from synthstat.backends.native.fitted_steps import Computed, Conditional, FittedStep, Source
+from synthstat.backends.native.joint import Joint
 from synthstat.core.parallel.workers import Workers
-from synthstat.core.types import Rng
-from synthstat.methods.base import JointMethod
+from synthstat.core.seeds import stream
+from synthstat.methods.base import JointMethod, Method
+from synthstat.methods.traits import Role
 from synthstat.plan import Step
 
-# A step's strata share one random stream, so they can be fitted apart only by methods whose `fit`
-# leaves nothing to chance. A subclass of these may.
-_DETERMINED = (
-    *(methods.Cart, methods.Ctree, methods.Guarded),
-    *(methods.Norm, methods.Normrank, methods.Lognorm, methods.Sqrtnorm, methods.Cubertnorm),
-    *(methods.Logreg, methods.Polr, methods.Polyreg, methods.Poisson),
-)
 _LEAST_ROWS = 2000  # a smaller batch of strata is not worth a task
 _MOST_BATCHES = 64
 
@@ -30,41 +22,39 @@ class _Task(NamedTuple):
 
 def fit_steps(
     steps: Sequence[Step], source: Source, branch: tuple[int, ...], workers: Workers
-) -> list[Maker]:
+) -> list[FittedStep]:
     """`branch` is the seed and the path of the random streams, one of which goes to each step."""
 
-    def fit(task: _Task) -> Maker:
-        return _fit(steps[task.position], source, stream(*branch, task.position), task.strata)
+    def fit(task: _Task) -> FittedStep:
+        return _fit(steps[task.position], source, (*branch, task.position), task.strata)
 
     batches = _batches(source) if workers.has_cluster and source.plan.strata else []
     slowest_first = [
         _Task(position, batch)
         for position, step in reversed(list(enumerate(steps)))
-        for batch in (batches if batches and _is_divisible(step, source) else [None])
+        for batch in (batches if batches and _is_divisible(step) else [None])
     ]
-    fitted = workers.map(fit, slowest_first, "fit", _parts_of(source))
-    makers: dict[int, Maker] = {}
-    for task, maker in zip(slowest_first, fitted, strict=True):
-        if (first := makers.setdefault(task.position, maker)) is not maker:
-            assert isinstance(first, Conditional) and isinstance(maker, Conditional)
-            first.extend(maker)
-    return [makers[position] for position in range(len(steps))]
+    results = workers.map(fit, slowest_first, "fit", _parts_of(source))
+    by_step: dict[int, FittedStep] = {}
+    for task, fitted in zip(slowest_first, results, strict=True):
+        if (first := by_step.setdefault(task.position, fitted)) is not fitted:
+            assert isinstance(first, Conditional) and isinstance(fitted, Conditional)
+            first.extend(fitted)
+    return [by_step[position] for position in range(len(steps))]
 
 
-def _fit(step: Step, source: Source, rng: Rng, strata: Sequence[int] | None) -> Maker:
-    if isinstance(step.method, methods.Passive):
+def _fit(
+    step: Step, source: Source, branch: tuple[int, ...], strata: Sequence[int] | None
+) -> FittedStep:
+    if step.method.role is Role.COMPUTED:
         return Computed(step, source)
-    if isinstance(step.method, methods.IPSO):
-        return ExactJoint(step, source, rng)
     if isinstance(step.method, JointMethod):
-        return Joint(step, source, rng)
-    return Conditional(step, source, rng, strata)
+        return Joint(step, source, stream(*branch))
+    return Conditional(step, source, branch, strata)
 
 
-def _is_divisible(step: Step, source: Source) -> bool:
-    is_weighted_by_resampling = source.weights is not None and not step.method._takes_weights
-    is_resampled = source.plan.proper or is_weighted_by_resampling
-    return step.stratified and type(step.method) in _DETERMINED and not is_resampled
+def _is_divisible(step: Step) -> bool:
+    return step.stratified and isinstance(step.method, Method)
 
 
 def _batches(source: Source) -> list[list[int]]:

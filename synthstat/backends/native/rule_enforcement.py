@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from synthstat.backends.native.constraints import Constraint, Seen
-from synthstat.backends.native.fitted_steps import Computed, Conditional, Maker
+from synthstat.backends.native.fitted_steps import Computed, Conditional, FittedStep
 from synthstat.core.data.table import Table
 from synthstat.core.errors import RuleError
 from synthstat.core.notes import Note
@@ -33,18 +33,18 @@ _REMEDIES = {
 
 
 class Drawing:
-    """Fills the columns of `table` that the makers make. The others are already there."""
+    """Fills the columns of `table` that the steps make. The others are already there."""
 
     def __init__(
-        self, table: Table, makers: Sequence[Maker], constraints: Sequence[Constraint], rng: Rng
+        self, table: Table, steps: Sequence[FittedStep], constraints: Sequence[Constraint], rng: Rng
     ) -> None:
-        self._table, self._makers, self._constraints, self._rng = table, makers, constraints, rng
+        self._table, self._steps, self._constraints, self._rng = table, steps, constraints, rng
         self._effort: Effort = Counter()
         self._blocking: Counter[str] = Counter()  # what stopped rows in the latest pass
 
     def complete(self) -> Effort:
         rows = self._table.all_rows()
-        made = {name for maker in self._makers for name in maker.step.columns}
+        made = {name for fitted in self._steps for name in fitted.step.columns}
         hard = [constraint for constraint in self._constraints if not constraint.is_soft]
         for constraint in hard:
             is_given = made.isdisjoint(constraint.columns)
@@ -85,38 +85,40 @@ class Drawing:
         """Draw these rows from the first step to the last, and return those that got stuck."""
         going = rows
         self._blocking.clear()
-        for maker in self._makers:
+        for fitted in self._steps:
             stop_if_cancelled()
             if not len(going):
                 break
-            maker.draw(self._table, going, self._rng)
-            if due := [c for c in constraints if c.columns[-1] in maker.step.columns]:
-                stuck = self._enforce(maker, going, due, effort)
+            fitted.draw(self._table, going, self._rng)
+            if due := [c for c in constraints if c.columns[-1] in fitted.step.columns]:
+                stuck = self._enforce(fitted, going, due, effort)
                 going = np.setdiff1d(going, stuck, assume_unique=True)
         return rows[:0] if going is rows else np.setdiff1d(rows, going, assume_unique=True)
 
-    def _enforce(self, maker: Maker, rows: Array, due: list[Constraint], effort: Effort) -> Array:
+    def _enforce(
+        self, fitted: FittedStep, rows: Array, due: list[Constraint], effort: Effort
+    ) -> Array:
         tests_gaps = any(constraint.tests_gaps for constraint in due)
-        if not isinstance(maker, Computed):
+        if not isinstance(fitted, Computed):
             rows = self._offenders(rows, due, effort, "redrawn")
             for _ in range(_REDRAWS):
                 if not len(rows):
                     return rows
-                if isinstance(maker, Conditional):
+                if isinstance(fitted, Conditional):
                     # A gap never breaks a comparison, so free redraws would breed gaps.
-                    maker.draw(self._table, rows, self._rng, keep_states=not tests_gaps)
+                    fitted.draw(self._table, rows, self._rng, keep_states=not tests_gaps)
                 else:
-                    maker.draw(self._table, rows, self._rng)
+                    fitted.draw(self._table, rows, self._rng)
                 rows = self._offenders(rows, due)
         # A borrowed value would ignore a group or a denominator.
-        if isinstance(maker, Conditional) and not maker.step.method._inputs(
+        if isinstance(fitted, Conditional) and not fitted.step.method.inputs(
             tuple(self._table.columns)
         ):
-            rows = self._borrow(maker, rows, due, effort)
+            rows = self._borrow(fitted, rows, due, effort)
         return self._offenders(rows, due, effort, "restarted")
 
     def _borrow(
-        self, maker: Conditional, rows: Array, due: list[Constraint], effort: Effort
+        self, fitted: Conditional, rows: Array, due: list[Constraint], effort: Effort
     ) -> Array:
         rows = self._offenders(rows, due, effort, "borrowed")
         for attempt in range(_BORROWINGS):
@@ -125,11 +127,11 @@ class Drawing:
                     continue
                 if isinstance(constraint, Seen):
                     donors = constraint.donors(self._table, offenders, self._rng)
-                    maker.copy_from(donors, self._table, offenders)
+                    fitted.copy_from(donors, self._table, offenders)
                 else:
                     reach = min(1.0, (attempt + 1) / (0.75 * _BORROWINGS))
                     gaps_too = constraint.tests_gaps and attempt % 2 == 1
-                    maker.borrow(self._table, offenders, self._rng, reach, gaps_too)
+                    fitted.borrow(self._table, offenders, self._rng, reach, gaps_too)
             rows = self._offenders(rows, due)
         return rows
 

@@ -7,7 +7,7 @@ import numpy as np
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.table import Table
 from synthstat.core.errors import listing
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array, Names
 
@@ -36,7 +36,7 @@ class Strata:
                 f"{tiny} strata have fewer than {_EXPOSING_SIZE} rows, so their records are all "
                 "but copied. Raise `minstratumsize`."
             )
-            self.notes.append(Note(None, "copies_records", message))
+            self.notes.append(caution(None, "copies_records", message))
         labels = np.where(pooled, -1, np.arange(len(sizes)))
         self._stratum_of_cell = np.unique(labels, return_inverse=True)[1]
 

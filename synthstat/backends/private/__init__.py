@@ -1,60 +1,64 @@
-"""The route of a differentially private method, which bypasses the planner and the engine.
+"""The backend of a differentially private method, which bypasses the planner and the engine.
 
 Those look at the data freely. Here the plan, the dtypes, the notes and the errors follow from the
 options and the names of the columns, and the rows go to the curator and nowhere else.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from itertools import combinations
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
+from synthstat.backends.finishing import Finishing, Rows
 from synthstat.backends.private import mechanisms
+from synthstat.backends.private.reading import read_cell_by_cell
 from synthstat.backends.private.rows import RowMaker
-from synthstat.backends.sinks import Chunks
-from synthstat.backends.sizes import require_room_to_draw
+from synthstat.backends.sizes import Sizes
 from synthstat.core.data.codecs import Kind, codec_for
-from synthstat.core.data.table import Table, assemble
-from synthstat.core.errors import PlanError, listing, require_whole
+from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note
-from synthstat.core.parallel.chunks import Chunk, chunk_rows, chunks_of
-from synthstat.core.parallel.threads import stream
-from synthstat.core.types import FrozenMap, Name, Names, Progress
+from synthstat.core.parallel.chunks import chunk_rows, chunks_of
+from synthstat.core.parallel.workers import Workers
+from synthstat.core.seeds import stream
+from synthstat.core.types import FrozenMap, Name, Names
+from synthstat.io.chunked import finest_times
 from synthstat.methods import AIM, MST
 from synthstat.methods.domain import Bounds
 from synthstat.methods.private import MarginalMethod, PrivateMethod, as_public_domain
-from synthstat.plan import Fresh, Keep, Plan, Prepared, Settings, Step
-from synthstat.privacy.axes import MOST_CELLS, as_table, axes_of, column_of
+from synthstat.methods.special import Fresh
+from synthstat.methods.traits import Role
+from synthstat.plan import Plan, Settings, Step
+from synthstat.privacy.axes import MOST_CELLS, as_table, axes_of
 from synthstat.privacy.budget import as_budget
 from synthstat.privacy.curator import UNIT, Clique, Curator
 from synthstat.privacy.domain_check import count_outside
 from synthstat.privacy.guarantee import Privacy
 from synthstat.privacy.libraries import library, opendp
-from synthstat.result import Synthesis, outline_of
 
 _WEAK_EPSILON, _WEAK_DELTA = 10, 1e-5
 _MOST_TABLES = 200_000  # in a workload, with their margins
 _EXAMPLE_ROWS = 1000
-_REFUSED = {
-    "proper": "There is no posterior to draw from",
-    "visit_sequence": "All columns are made together",
-    "predictors": "The method chooses its own tables",
-    "smoothing": "Numbers are spread over their bins already",
-    "strata": "The groups and their sizes would come from the data",
-    "minstratumsize": "The groups and their sizes would come from the data",
-    "weights": "Each row must count once, though a column of weights can be made like any other",
+_ONE_FIT = "Its guarantee and its budget rest on one fit to the whole table, in this process."
+_FROM_DATA = "The groups and their sizes would come from the data."
+_REASONS = {
+    Feature.PROPER: "There is no posterior to draw from.",
+    Feature.VISIT_SEQUENCE: "All columns are made together.",
+    Feature.PREDICTORS: "The method chooses its own tables.",
+    Feature.SMOOTHING: "Numbers are spread over their bins already.",
+    Feature.STRATA: _FROM_DATA,
+    Feature.MINSTRATUMSIZE: _FROM_DATA,
+    Feature.WEIGHTS: "Each row must count once, though weights can be made like any column.",
+    Feature.GIVEN: "Its rows would be copied outside the guarantee; draw many rows and select.",
+    Feature.TIMEOUT: 'It applies only to backend="r".',
 }
-
-
-class _Fitted(NamedTuple):
-    plan: Plan
-    header: pd.Index
-    model: mechanisms.Model
 
 
 def is_private(settings: Settings) -> bool:
@@ -62,41 +66,55 @@ def is_private(settings: Settings) -> bool:
     return any(isinstance(method, PrivateMethod) for method in chosen)
 
 
-class PrivateRoute:
-    def __init__(self, settings: Settings, backend: str) -> None:
+class Private(Backend):
+    name = "native"
+    supports = frozenset({Feature.IN_MEMORY, Feature.CHUNKS, Feature.RULES})
+
+    def __init__(self, settings: Settings, workers: Workers, timeout: float | None = None) -> None:
         method = _sole_method(settings)
-        _check_options(settings, backend, method.name)
-        self.budget = as_budget(method.budget)
-        self._settings, self._method = settings, replace(method, budget=None)
+        super().__init__(settings, workers, timeout)
+        self.privacy = Privacy(method.epsilon, method.spent_delta, UNIT)
+        self._budget = as_budget(method.budget)
+        self._method = replace(method, budget=None)
         self._domain = as_public_domain(method.domain)
-        self._axes = self._with_bins(
-            method._usual_bins if isinstance(method, MarginalMethod) else 1
-        )
+        self._axes = self._with_bins(method.usual_bins)
         empty = np.empty(0, np.int64)
         self._kinds = {name: codec_for(a.series(empty)).kind for name, a in self._axes.items()}
         self._check_columns()
         self._check_size()
         self._workload = self._tables_of(method) if isinstance(method, AIM) else []
         self._rows = RowMaker(self._axes, settings.rules)
-        self._fitted: _Fitted | None = None
 
-    @property
-    def fitted(self) -> _Fitted:
-        if self._fitted is None:
-            raise PlanError("The Synthesizer is not fitted. Call `fit(data)` first.")
-        return self._fitted
+    def refusal(self, feature: Feature) -> str:
+        reason = _REASONS.get(feature, _ONE_FIT)
+        return f"A differentially private method cannot {feature}. {reason} Do without it."
 
-    def fit(self, data: pd.DataFrame, progress: Progress) -> None:
-        """Whatever can be refused is refused before the budget is charged."""
+    def read(self, file: Path, reading: Mapping[str, Any]) -> tuple[pd.DataFrame, list[Note]]:
+        """The notes have exact counts, for the holder of the data alone."""
+        data, notes = read_cell_by_cell(file, reading, self._domain)
+        for name, counts in count_outside(as_table(data, self._domain), self._axes).iterrows():
+            if found := [f"{n:,} {fate.replace('_', ' ')}" for fate, n in counts.items() if n]:
+                message = f"Values lie outside its domain: {', '.join(found)}."
+                notes.append(Note(name, "outside_domain", message))
+        return data, notes
+
+    def prepare(self, data: Any, given: Names = ()) -> Prepared:
         data = as_table(data, self._domain)
-        method, plan = self._method, self._plan(tuple(data.columns))
+        plan, template = self._plan(tuple(data.columns)), pd.DataFrame(columns=data.columns.copy())
+        finishing = Finishing(template, dict.fromkeys(plan.identifiers), {})
+        return Prepared(
+            self, plan, self._notes(), Sizes(plan, None, None, template), finishing, data
+        )
+
+    def fit(self, prepared: Prepared, seed: int) -> Fitted:
+        """Whatever can be refused is refused before the budget is charged."""
+        method, progress = self._method, self.workers.progress
         opendp()
-        if isinstance(method, MarginalMethod):
-            library("mbi")
+        versions = {name: version(name) for name in method.libraries if library(name)}
         progress("fit", 0, 1)
-        if self.budget:
-            self.budget._spend(method.name, method.epsilon, method._delta)
-        curator = Curator(data, self._axes, method.epsilon, method._delta)
+        if self._budget:
+            self._budget.spend(method.name, method.epsilon, method.spent_delta)
+        curator = Curator(prepared.source, self._axes, method.epsilon, method.spent_delta)
         if isinstance(method, AIM):
             model = mechanisms.aim(curator, self._workload, method.max_cells, progress)
         elif isinstance(method, MST):
@@ -104,69 +122,11 @@ class PrivateRoute:
         else:
             scales = sum(isinstance(extent, Bounds) for extent in self._domain.values())
             model = mechanisms.histogram(curator, scales, self._with_bins)
-        self._fitted = _Fitted(plan, data.columns.copy(), model)
         progress("fit", 1, 1)
-
-    def rows_to_draw(self, k: int | None, given: object) -> int:
-        if given is not None:
-            raise PlanError(
-                f"{self._method.name!r} cannot honour `given`, whose rows would be copied outside "
-                "the guarantee. Draw many rows, which costs nothing, and select among them."
-            )
-        estimated = round(self.fitted.model.rows)
-        return estimated if k is None else require_whole(k, "k")
-
-    def require_room(self, k: int, m: int) -> None:
-        require_room_to_draw(k, m, len(self._domain))
-
-    def sample(self, k: int, m: int, seed: int, progress: Progress) -> Synthesis:
-        self.require_room(k, m)
-        frames = []
-        for copy in range(m):
-            frames.append(self._draw(seed, copy, Chunk(0, k, k)))
-            progress("draw", copy + 1, m)
-        return replace(self.outline(seed), _frames=tuple(frames))
-
-    def in_chunks(self, k: int, m: int, seed: int, progress: Progress) -> Chunks:
-        for copy in range(m):
-            for chunk in chunks_of(k, chunk_rows(len(self.fitted.header))):
-                yield self._draw(seed, copy, chunk)
-                progress("draw", copy * k + chunk.stop, k * m)
-
-    def _draw(self, seed: int, copy: int, chunk: Chunk) -> pd.DataFrame:
-        _, header, model = self.fitted
-        rng, row_numbers = stream(seed, copy, *chunk.branch), np.arange(chunk.start, chunk.stop) + 1
-        columns = self._rows.make(model.axes, model.draw, chunk.size, rng)
-        return assemble([columns.get(name, pd.Series(row_numbers)) for name in header], header)
-
-    def outline(self, seed: int) -> Synthesis:
-        outline = outline_of(self.fitted.plan, round(self.fitted.model.rows), seed)
-        used = ["opendp", "mbi"] if isinstance(self._method, MarginalMethod) else ["opendp"]
-        versions = FrozenMap({**outline.versions, **{name: version(name) for name in used}})
-        return replace(outline, versions=versions, notes=self._notes())
-
-    def example(self) -> pd.DataFrame:
-        """Rows that show how finely values are drawn."""
-        return self._draw(0, 0, Chunk(0, _EXAMPLE_ROWS, _EXAMPLE_ROWS))
-
-    def describe(self, data: pd.DataFrame) -> Prepared:
-        """For the eyes of the data's holder. It looks at the data, and is no part of a release."""
-        data = as_table(data, self._domain)
-        plan, notes = self._plan(tuple(data.columns)), [*self._notes(), *self.outside_domain(data)]
-        codecs = {name: codec_for(column_of(data, name)) for name in plan.kinds}
-        return Prepared(plan, tuple(notes), data.columns, codecs, Table([], 0), ())
-
-    def outside_domain(self, data: pd.DataFrame) -> list[Note]:
-        """Exact counts, for the holder alone."""
-        notes = []
-        for name, counts in count_outside(as_table(data, self._domain), self._axes).iterrows():
-            if found := [f"{n:,} {fate.replace('_', ' ')}" for fate, n in counts.items() if n]:
-                message = f"Values lie outside its domain: {', '.join(found)}."
-                notes.append(Note(name, "outside_domain", message))
-        return notes
+        return _NoisyModel(prepared, versions, model, self._rows)
 
     def _plan(self, names: Names) -> Plan:
-        settings, method, fresh = self._settings, self._method, self._settings.identifiers or ()
+        settings, method, fresh = self.settings, self._method, self.settings.identifiers or ()
         settings.check_names(names)
         if lacking := [name for name in names if name not in (*self._domain, *fresh)]:
             raise PlanError(
@@ -184,19 +144,19 @@ class PrivateRoute:
             rules=settings.rules,
             strata=(),
             minstratumsize=1,
-            privacy=Privacy(method.epsilon, method._delta, UNIT),
+            privacy=self.privacy,
         )
 
     def _with_bins(self, bins: int) -> mechanisms.Axes:
         specials: dict[Name, list[object]] = {}
-        for name, values in [*self._settings.cont_na.items(), *self._settings.semicont.items()]:
+        for name, values in [*self.settings.cont_na.items(), *self.settings.semicont.items()]:
             specials.setdefault(name, []).extend(value for value in values if not pd.isna(value))
         return axes_of(self._domain, bins, specials)
 
     def _check_columns(self) -> None:
-        if both := [name for name in self._settings.identifiers or () if name in self._domain]:
+        if both := [name for name in self.settings.identifiers or () if name in self._domain]:
             raise PlanError(f"{listing(both)} is in both `identifiers` and `domain`. Choose one.")
-        for name in (*self._settings.cont_na, *self._settings.semicont):
+        for name in (*self.settings.cont_na, *self.settings.semicont):
             if self._kinds.get(name, Kind.CATEGORY).has_levels:
                 raise PlanError(
                     f"`cont_na` or `semicont` names {name!r}, to which `domain` gives no numbers. "
@@ -230,10 +190,30 @@ class PrivateRoute:
         if self._method.epsilon > _WEAK_EPSILON:
             message = f"An epsilon above {_WEAK_EPSILON} guarantees next to nothing."
             notes.append(Note(None, "weak_epsilon", message))
-        if self._method._delta > _WEAK_DELTA:
+        if self._method.spent_delta > _WEAK_DELTA:
             message = "This delta is large. It should be far below 1 / rows."
             notes.append(Note(None, "weak_delta", message))
         return tuple(notes)
+
+
+class _NoisyModel(Fitted):
+    """It has never seen the rows, so drawing from it spends nothing."""
+
+    def __init__(
+        self, prepared: Prepared, versions: dict[str, str], model: mechanisms.Model, rows: RowMaker
+    ) -> None:
+        self._make, n = partial(rows.make, model.axes, model.draw), round(model.rows)
+        times = finest_times(pd.DataFrame(self._make(_EXAMPLE_ROWS, stream(0))))
+        sizes = replace(prepared.sizes, n=n, usual=n)
+        finishing = replace(prepared.finishing, finest_times=times)
+        super().__init__(replace(prepared, sizes=sizes, finishing=finishing), versions)
+
+    def draw(self, request: Draw) -> Iterator[Rows]:
+        k, m = request.k, request.m
+        for copy in range(m):
+            for chunk in chunks_of(k, chunk_rows(len(self.plan.kinds)) if request.in_chunks else k):
+                yield self._make(chunk.size, stream(request.seed, copy, *chunk.branch))
+                self.backend.workers.progress("draw", copy * k + chunk.stop, k * m)
 
 
 def _sole_method(settings: Settings) -> PrivateMethod:
@@ -244,7 +224,7 @@ def _sole_method(settings: Settings) -> PrivateMethod:
             f"A private method is given for {listing(private)} alone, but any other method would "
             "void its guarantee. Give it once, as the `method` of the whole table."
         )
-    if kept := [name for name, method in named.items() if method == Keep()]:
+    if kept := [name for name, method in named.items() if method.role is Role.KEPT]:
         raise PlanError(
             f"Keeping {listing(kept)} would void the guarantee of {default.name!r}. Synthesise "
             "every column, or drop it."
@@ -255,11 +235,3 @@ def _sole_method(settings: Settings) -> PrivateMethod:
             "covers the whole table. Give one `method`, and compute derived columns afterwards."
         )
     return default
-
-
-def _check_options(settings: Settings, backend: str, name: str) -> None:
-    if backend != "native":
-        raise PlanError(f'{name!r} cannot honour backend="{backend}". Use the native backend.')
-    for option, cause in _REFUSED.items():
-        if getattr(settings, option) or (option == "smoothing" and settings.default_smoothing):
-            raise PlanError(f"{name!r} cannot honour `{option}`. {cause}. Leave it out.")

@@ -16,23 +16,17 @@ from synthstat.io import read_with_notes
 from synthstat.io.formats import format_of
 from synthstat.io.labels import Labelling, labels_of
 from synthstat.methods.domain import Bounds, Extent
-from synthstat.synthesis.synthesizer import Synthesizer
 
 _DECIMAL_COMMA = str.maketrans({".": "", ",": "."})
 
 
-def read_for(
-    synthesizer: Synthesizer, file: Path, reading: Mapping[str, Any]
+def read_cell_by_cell(
+    file: Path, reading: Mapping[str, Any], domain: Mapping[Name, Extent]
 ) -> tuple[pd.DataFrame, list[Note]]:
-    """The file as this synthesizer is to see it."""
-    if not (route := synthesizer._private):
-        return read_with_notes(file, **reading)
-    read = _stored if format_of(file).has_types else _spelt
-    data, notes = read(file, dict(reading), route._domain)
-    return data, notes + route.outside_domain(data)
+    return (_stored if format_of(file).has_types else _as_text)(file, dict(reading), domain)
 
 
-def _spelt(
+def _as_text(
     file: Path, reading: dict[str, Any], domain: Mapping[Name, Extent]
 ) -> tuple[pd.DataFrame, list[Note]]:
     if reading.get("date_order"):

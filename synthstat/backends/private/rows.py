@@ -7,10 +7,10 @@ import pandas as pd
 
 from synthstat.backends.private.mechanisms import Axes
 from synthstat.core.errors import RuleError
-from synthstat.core.parallel.threads import stream
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Rng
 from synthstat.privacy.axes import GAP
-from synthstat.rules import Fixed, Rule, _RowRule
+from synthstat.rules import Fixed, RowRule, Rule
 
 _TRIAL_ROWS = 50_000
 _LEAST_BATCH, _MOST_BATCHES = 1000, 30
@@ -63,15 +63,15 @@ class RowMaker:
             positions = positions[:, ~self._broken(any_rule, positions)]
         return positions
 
-    def _broken(self, rule: _RowRule, positions: Array) -> Array:
-        columns = self._columns(positions, rule._columns(self._names))
-        return rule._judge(columns, positions.shape[1]).broken
+    def _broken(self, rule: RowRule, positions: Array) -> Array:
+        columns = self._columns(positions, rule.columns_in(self._names))
+        return rule.judge(columns, positions.shape[1]).broken
 
     def _columns(self, positions: Array, names: Sequence[Name]) -> dict[Name, pd.Series]:
         return {name: self._axes[name].series(positions[self._names.index(name)]) for name in names}
 
     def _position(self, rule: Fixed) -> int:
-        rule._columns(self._names)
+        rule.columns_in(self._names)
         axis = self._axes[rule.column]
         if pd.isna(rule.value):
             position = GAP if axis.has_gaps else None
@@ -82,8 +82,8 @@ class RowMaker:
         return position
 
 
-def _as_row_rule(rule: Rule) -> _RowRule:
-    if not isinstance(rule, _RowRule):
+def _as_row_rule(rule: Rule) -> RowRule:
+    if not isinstance(rule, RowRule):
         raise RuleError(
             f"{rule!r} would reveal which combinations occur, so a private method cannot honour "
             "it. State the possible ones with `rules.Require` or `rules.Fixed`."

@@ -1,13 +1,14 @@
 """Carry out a plan with the real synthpop, through rpy2 in a worker process."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from synthstat.backends.identifiers import fresh_values
+from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
+from synthstat.backends.finishing import Rows
 from synthstat.backends.synthpop import pitfalls
 from synthstat.backends.synthpop.arguments import Arguments, refuse
 from synthstat.backends.synthpop.code import Code, call
@@ -19,12 +20,8 @@ from synthstat.backends.synthpop.session import OPENING, SESSION, Reply, as_note
 from synthstat.core.data.table import assemble
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note, warn_once
-from synthstat.core.parallel.threads import stream
-from synthstat.core.types import Name, Progress
-from synthstat.methods import Pmm
-from synthstat.plan import Fresh, Keep, Prepared, Settings
+from synthstat.core.seeds import LARGEST_R_SEED
 
-_LARGEST_SEED = 2**31 - 1
 # Only these parts leave R; the rest of the object may hold original values.
 _RETURNED = """
 list(sets = if (result$m == 1) list(result$syn) else unname(result$syn),
@@ -33,71 +30,81 @@ list(sets = if (result$m == 1) list(result$syn) else unname(result$syn),
 _ROUTINE_OUTPUT = ("m = ", "---", "***", "Sample(s) of size", "['ipf' converged")
 
 
-class Synthpop:
+class Synthpop(Backend):
+    name = "r"
+    supports = frozenset(Feature) - {
+        *(Feature.CHUNKS, Feature.PARTITIONS, Feature.GIVEN, Feature.CLUSTER, Feature.WEIGHTS)
+    }
+    default_method = "cart"  # synthpop's own, which those who reproduce its results need
+    follows_synthpop = True
+
+    def refusal(self, feature: Feature) -> str:
+        return f"synthpop cannot {feature}. Use the native backend."
+
+    def fit(self, prepared: Prepared, seed: int) -> Fitted:
+        return _Call(prepared)
+
+
+class _Call(Fitted):
     """synthpop fits and draws in one call, so this holds the original data until then."""
 
-    def __init__(
-        self, prepared: Prepared, settings: Settings, timeout: float | None, progress: Progress
-    ) -> None:
-        self._prepared, self._plan = prepared, prepared.plan
-        self._timeout, self._progress = timeout, progress
-        table = prepared.table
+    def __init__(self, prepared: Prepared) -> None:
+        planned, settings = prepared.source, prepared.backend.settings
+        self.plan, self._rows = prepared.plan, planned.table.size
+        table = planned.table
         if len(table.columns) < 2:
             refuse("this table", "it needs two columns or more, besides identifiers")
-        self._columns = columns_for_r({name: prepared.codecs[name] for name in table.columns})
-        self._notes = [*pitfalls.unorder(self._plan, self._columns)]
-        self._arguments = Arguments(self._plan, settings, self._columns).named
-        pitfalls.refuse_copies(self._plan, table, self._columns)
-        self._stalls = list(pitfalls.stalls(self._plan, table))
-        self._notes += pitfalls.before_run(self._plan, table)
-        self.versions = versions()
-        if self.versions["synthpop"] == "1.9-2" and (matched := self._plan._made_by(Pmm)):
+        self._columns = columns_for_r({name: planned.codecs[name] for name in table.columns})
+        self._notes = [*pitfalls.unorder(self.plan, self._columns)]
+        self._arguments = Arguments(self.plan, settings, self._columns).named
+        pitfalls.refuse_copies(self.plan, table, self._columns)
+        self._stalls = list(pitfalls.stalls(self.plan, table))
+        self._notes += pitfalls.before_run(self.plan, table)
+        self._versions = versions()
+        matched = [step.columns[0] for step in self.plan.steps if step.method.name == "pmm"]
+        if self._versions["synthpop"] == "1.9-2" and matched:
             refuse(f"'pmm' for {listing(matched)}", "in version 1.9-2 that method always fails")
+        super().__init__(prepared, self._versions)
 
-    def script(self, k: int, m: int, seed: int) -> str:
-        """R code that gives the same values from the original table, held in `data`."""
-        made_with = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+    def script(self, request: Draw) -> str:
+        made_with = ", ".join(f"{name} {version}" for name, version in self._versions.items())
         heading = f"# With the original table in `data`. Run with {made_with}."
-        lines = preparation(self._columns, tuple(self._plan.kinds))
-        return "\n".join([heading, OPENING, *lines, self._call(k, m, seed)]) + "\n"
+        lines = preparation(self._columns, tuple(self.plan.kinds))
+        return "\n".join([heading, OPENING, *lines, self._call(request)]) + "\n"
 
-    def _call(self, k: int, m: int, seed: int) -> str:
+    def _call(self, request: Draw) -> str:
+        k, m, seed = request.k, request.m, request.seed
         sizes = {"m": m} if m != 1 else {}
-        sizes |= {"k": k} if k != self._prepared.table.size else {}
+        sizes |= {"k": k} if k != self._rows else {}
         named = {**self._arguments, **sizes, "seed": seed, "print.flag": False}
         return (
-            f"result <- {call('syn.strata' if self._plan.strata else 'syn', Code('data'), **named)}"
+            f"result <- {call('syn.strata' if self.plan.strata else 'syn', Code('data'), **named)}"
         )
 
-    def sample(
-        self, k: int, m: int, seed: int, given: Mapping[Name, pd.Series]
-    ) -> tuple[list[pd.DataFrame], list[Note]]:
-        if seed > _LARGEST_SEED:
-            raise PlanError(f"R takes a `seed` of at most {_LARGEST_SEED}.")
+    def draw(self, request: Draw) -> Iterator[Rows]:
+        progress = self.backend.workers.progress
+        if request.seed > LARGEST_R_SEED:
+            raise PlanError(f"R takes a `seed` of at most {LARGEST_R_SEED}.")
         warn_once(self._stalls)  # now, since the call may never return
         vectors = {c.name: c.to_r(c.codec.cells) for c in self._columns.values()}
-        data = data_frame(vectors, self._prepared.table.size)
-        self._progress("draw", 0, m)
-        code = "\n".join([OPENING, self._call(k, m, seed), _RETURNED])
-        reply = SESSION.run(code, {"data": data}, self._timeout)
-        self._progress("draw", m, m)
-        frames = [self._frame(found, k, seed, i) for i, found in enumerate(reply.value["sets"])]
+        data = data_frame(vectors, self._rows)
+        progress("draw", 0, request.m)
+        code = "\n".join([OPENING, self._call(request), _RETURNED])
+        reply = SESSION.run(code, {"data": data}, self.backend.timeout)
+        progress("draw", request.m, request.m)
+        frames = [self._frame(found, request.k) for found in reply.value["sets"]]
         used = {name: set(reply.value["methods"][c.name]) for name, c in self._columns.items()}
-        notes = [*self._stalls, *pitfalls.after_run(self._plan, frames, used), *self._notes]
-        return frames, list(dict.fromkeys([*notes, *_remarks(reply)]))
+        after = pitfalls.after_run(self.plan, frames, used)
+        request.notes.extend([*self._stalls, *after, *self._notes, *_remarks(reply)])
+        return iter(frames)
 
-    def _frame(self, found: Mapping[str, Any], k: int, seed: int, copy: int) -> pd.DataFrame:
-        series = {}
+    def _frame(self, found: Mapping[str, Any], k: int) -> pd.DataFrame:
+        series = []
         for name, column in self._columns.items():
-            is_kept = name in self._plan._made_by(Keep)
-            cells = (
-                column.codec.cells[np.arange(k)] if is_kept else column.from_r(found[column.name])
-            )
-            series[name] = column.codec.decode(cells)
-        rng = stream(seed, copy)
-        for name in self._plan._made_by(Fresh):
-            series[name] = fresh_values(name, self._prepared.codecs[name], k, rng)
-        return assemble([series[name] for name in self._plan.kinds], self._prepared.header)
+            codec, is_kept = column.codec, name in self.plan.kept
+            cells = codec.cells[np.arange(k)] if is_kept else column.from_r(found[column.name])
+            series.append(codec.decode(cells))
+        return assemble(series, pd.Index(list(self._columns), tupleize_cols=False))
 
 
 def _remarks(reply: Reply) -> list[Note]:

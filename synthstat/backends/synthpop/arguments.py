@@ -13,15 +13,18 @@ from synthstat.backends.synthpop.expressions import Translator
 from synthstat.core.errors import PlanError, as_values, listing
 from synthstat.core.types import Name
 from synthstat.methods.joint.loglinear import TableMethod
-from synthstat.plan import Fresh, Keep, Plan, Settings, Step
+from synthstat.methods.traits import Role
+from synthstat.plan import Plan, Settings, Step
 from synthstat.plan.resolve_method import BY_NAME
 from synthstat.rules import Fixed
 
 _MAXFACLEVELS = 60
-_NATIVE_ONLY = (
-    *(methods.Poisson, methods.Permute, methods.Dummy, methods.IPSO),
-    *(methods.Copula, methods.Fleishman, methods.Smote, methods.PseudoLikelihood),
-)
+# The methods that synthpop has too. Any other is refused, as is a subclass under such a name.
+_IN_SYNTHPOP = {
+    *("keep", "sample", "cart", "ctree", "survctree", "bag", "rf", "ranger", "passive", "nested"),
+    *("norm", "normrank", "lognorm", "sqrtnorm", "cubertnorm", "pmm", "logreg", "polyreg", "polr"),
+    *("satcat", "catall", "ipf"),
+}
 _PASSED_OTHERWISE = ("formula", "group", "event", "denom", "numtocat")
 _OPTION_NAMES = {
     ("rf", "minbucket"): "nodesize",
@@ -44,11 +47,9 @@ class Arguments:
         self, plan: Plan, settings: Settings, columns: Mapping[Name, LabelColumn | NumberColumn]
     ) -> None:
         self._plan, self._settings, self._columns = plan, settings, columns
-        self._steps = [step for step in plan.steps if not isinstance(step.method, Fresh)]
+        self._steps = [step for step in plan.steps if step.method.role is not Role.IDENTIFIER]
         self._step_of = {name: step for step in self._steps for name in step.columns}
-        self._events = [
-            s.method.event for s in self._steps if isinstance(s.method, methods.Survctree)
-        ]
+        self._events = [name for step in self._steps for name in step.method.partners()]
         every = {
             **self._strata(),
             "method": self._methods(),
@@ -84,7 +85,7 @@ class Arguments:
     def _strata(self) -> dict[str, object]:
         if not self._plan.strata:
             return {}
-        if kept := self._plan._made_by(Keep):
+        if kept := self._plan.kept:
             refuse(f'"keep" for {listing(kept)} with `strata`', "it would resample the kept rows")
         return {
             "strata": self._in_r(self._plan.strata),
@@ -95,7 +96,7 @@ class Arguments:
     def _methods(self) -> object:
         names = [self._method(name, self._step_of[name]) for name in self._columns]
         # In a vector, "parametric" would override the other columns' methods.
-        if self._settings.method or isinstance(self._settings.default_method, TableMethod):
+        if self._settings.method or self._settings.default_method.is_block:
             return names
         default = self._settings.default_method.name
         return None if default == "cart" else default
@@ -106,11 +107,11 @@ class Arguments:
             # The same model, but synthpop's logreg refuses gaps and unused levels.
             is_binary = len(column.levels) == 2 and not column.codec.cells.missing.any()
             return "logreg" if is_binary else "polyreg"
-        if type(method) not in BY_NAME.values() or isinstance(method, _NATIVE_ONLY):
+        if method.name not in _IN_SYNTHPOP or type(method) is not BY_NAME[method.name]:
             refuse(f"the method {method.name!r} for {name!r}", "it has no such method")
-        if method._is_balanced:
+        if method.traits.is_balanced:
             refuse(f"{method!r} for {name!r}", "it has no balanced draws")
-        if isinstance(method, Keep) or name in self._events:
+        if method.role is Role.KEPT or name in self._events:
             return ""
         if isinstance(method, methods.Nested):
             return f"nested.{self._columns[method.group].name}"
@@ -119,7 +120,7 @@ class Arguments:
         return method.name
 
     def _formula(self, name: Name, method: methods.Passive) -> str:
-        formula = Translator(method._expression, self._columns, repr(method)).formula()
+        formula = Translator(method.expression, self._columns, repr(method)).formula()
         column = self._columns[name]
         if isinstance(column, LabelColumn):
             return formula
@@ -138,7 +139,7 @@ class Arguments:
 
     def _predictor_matrix(self) -> Code | None:
         used = {name for step in self._steps for name in step.predictors}
-        if not self._settings.predictors and used.issuperset(self._plan._made_by(Keep)):
+        if not self._settings.predictors and used.issuperset(self._plan.kept):
             return None
         rows = {
             column.name: [int(other in self._step_of[name].predictors) for other in self._columns]
@@ -156,11 +157,11 @@ class Arguments:
         for rule in self._plan.rules:
             if not isinstance(rule, Fixed):
                 refuse(repr(rule), "it has only rules like `Fixed`")
-            if rule.column in self._plan._made_by(Keep):
+            if rule.column in self._plan.kept:
                 refuse(repr(rule), f"{rule.column!r} is kept")
-        ruled = {name: rules for name in self._columns if (rules := self._plan._fixed(name))}
+        ruled = {name: rules for name in self._columns if (rules := self._plan.fixed_rules(name))}
         conditions = {
-            name: [quoted(Translator(r._condition, self._columns, repr(r)).rule()) for r in rules]
+            name: [quoted(Translator(r.expression, self._columns, repr(r)).rule()) for r in rules]
             for name, rules in ruled.items()
         }
         values = {name: [rule.value for rule in rules] for name, rules in ruled.items()}
@@ -172,9 +173,9 @@ class Arguments:
 
     def _grouping(self) -> dict[str, object]:
         groups = {
-            name: step.method.numtocat.get(name, 5)
+            name: getattr(step.method, "numtocat", {}).get(name, 5)
             for name, step in self._step_of.items()
-            if isinstance(step.method, TableMethod) and not self._plan.kinds[name].has_levels
+            if step.method.is_block and not self._plan.kinds[name].has_levels
         }
         return (
             {"numtocat": self._in_r(groups), "catgroups": list(groups.values())} if groups else {}

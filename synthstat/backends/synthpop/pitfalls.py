@@ -13,22 +13,22 @@ from synthstat.core.data.codecs import Kind
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.expressions.syntax import Call, walk
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.types import Name
-from synthstat.methods.joint.loglinear import TableMethod
-from synthstat.plan import Keep, Plan
+from synthstat.methods.traits import Role
+from synthstat.plan import Plan
 from synthstat.rules import Fixed, audit
 
 _STALLING_LEVELS = 20  # rpart tries all 2 ** (levels - 1) splits
 _LEAST_VARIANCE = 1e-12  # synthpop 1.9-2 copies a column with variance 1e-14
-_FAIL_ON_ORDERED = (methods.Bag, methods.Ctree, methods.Survctree)
+_FAIL_ON_ORDERED = ("bag", "rf", "ranger", "ctree", "survctree")
 
 
 def refuse_copies(plan: Plan, table: Table, columns: Mapping[Name, Any]) -> None:
     """synthpop takes a column of tiny variance for a constant, and returns the original."""
     stratum = CrossTable([table.codes_of(name) for name in plan.strata], table.size).cell
     for name, column in columns.items():
-        if isinstance(column, NumberColumn) and name not in plan._made_by(Keep):
+        if isinstance(column, NumberColumn) and name not in plan.kept:
             cells = column.codec.cells
             values = pd.Series(column.doubles(cells.values)).mask(cells.missing).groupby(stratum)
             if ((values.var() < _LEAST_VARIANCE) & (values.max() > values.min())).any():
@@ -42,7 +42,7 @@ def stalls(plan: Plan, table: Table) -> Iterator[Note]:
     def classes(name: Name) -> int:
         return len(np.unique(table.columns[name].classes(table.cells[name])))
 
-    trees = [step for step in plan.steps if isinstance(step.method, methods.Cart)]
+    trees = [step for step in plan.steps if step.method.name == "cart"]
     for name in table.columns:
         if plan.kinds[name] is Kind.CATEGORY and (levels := classes(name)) > _STALLING_LEVELS:
             targets = [s.columns[0] for s in trees if name in s.predictors]
@@ -57,8 +57,8 @@ def stalls(plan: Plan, table: Table) -> Iterator[Note]:
 def unorder(plan: Plan, columns: Mapping[Name, LabelColumn | NumberColumn]) -> Iterator[Note]:
     """Several of synthpop's methods stop with an error on an ordered factor."""
     for step in plan.steps:
-        affected = step.predictors if isinstance(step.method, _FAIL_ON_ORDERED) else ()
-        for name in step.columns if isinstance(step.method, TableMethod) else affected:
+        affected = step.predictors if step.method.name in _FAIL_ON_ORDERED else ()
+        for name in step.columns if step.method.is_block else affected:
             if isinstance(column := columns[name], LabelColumn) and column.is_ordered:
                 column.is_ordered = False
                 message = f"It went to R unordered, since {step.method.name!r} fails otherwise."
@@ -75,14 +75,14 @@ def before_run(plan: Plan, table: Table) -> Iterator[Note]:
                 "link to it. Visit it last, or use the native backend."
             )
             yield Note(rule.column, "link_lost", message)
-        calls = {node.function for node in walk(rule._condition.tree) if isinstance(node, Call)}
-        for name in rule._condition.columns(order) if calls & {"!=", "not", ">", ">="} else ():
+        calls = {node.function for node in walk(rule.expression.tree) if isinstance(node, Call)}
+        for name in rule.expression.columns(order) if calls & {"!=", "not", ">", ">="} else ():
             if plan.kinds[name].has_levels and table.columns[name].has_gaps:
                 message = f"synthpop takes its gaps for a level, so {rule!r} may apply to them too."
                 yield Note(name, "gap_is_level", message)
-    first_made = next(i for i, step in enumerate(plan.steps) if not isinstance(step.method, Keep))
+    first_made = next(i for i, step in enumerate(plan.steps) if step.method.role is not Role.KEPT)
     for step in plan.steps[first_made:]:
-        if isinstance(step.method, Keep):
+        if step.method.role is Role.KEPT:
             message = (
                 "It is kept, but columns visited before it are drawn without regard to it. Put it "
                 "first in `visit_sequence`."
@@ -108,8 +108,8 @@ def after_run(
                 "synthpop found it collinear with another column, and copied the real value that "
                 "goes with that column's. If those are unique, real pairs are released."
             )
-            yield Note(name, "collinear_copied", message)
-        invents = isinstance(step.method, methods.Method) and step.method._invents_numbers
+            yield caution(name, "collinear_copied", message)
+        invents = isinstance(step.method, methods.Method) and step.method.traits.invents_values
         if invents and not plan.kinds[name].has_levels and "sample" in used[name]:
             message = f"synthpop sampled real values instead of using {step.method.name!r}."
             yield Note(name, "method_changed", message)

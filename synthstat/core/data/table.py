@@ -23,6 +23,7 @@ class Table:
         self.size = size
         self.cells = {column.name: column.blank(size) for column in columns}
         self.altered: dict[Name, Array] = {}  # where rules or formulas changed the original
+        self.units: Array | None = None  # each row's person or household, if rows can share one
         self._codes = np.zeros((len(columns), size), np.uint32)
         self._uncoded: set[Name] = set()
         self.n_codes = np.array([column.n_codes for column in columns], np.int64)
@@ -84,7 +85,7 @@ def assemble(columns: Sequence[pd.Series], header: pd.Index) -> pd.DataFrame:
 
 def as_frame(data: Any, what: str = "The table") -> pd.DataFrame:
     """A DataFrame is returned as it is. A Polars or Arrow table is converted."""
-    if not _is_table(data):
+    if not is_table(data):
         is_lazy = hasattr(data, "collect")
         remedy = "Call its `collect()`" if is_lazy else "To load a file, use `synthstat.read(path)`"
         raise DataError(
@@ -109,11 +110,11 @@ def as_frame(data: Any, what: str = "The table") -> pd.DataFrame:
 
 def as_frames(data: object, what: str = "The table") -> tuple[pd.DataFrame, ...]:
     """One table or several."""
-    is_one = _is_table(data) or isinstance(data, Mapping | pd.Series | np.ndarray)
+    is_one = is_table(data) or isinstance(data, Mapping | pd.Series | np.ndarray)
     return tuple(as_frame(one, what) for one in ((data,) if is_one else as_values(data) or (data,)))
 
 
-def _is_table(data: object) -> bool:
+def is_table(data: object) -> bool:
     is_arrow = hasattr(data, "__arrow_c_stream__") and hasattr(type(data), "schema")
     return isinstance(data, pd.DataFrame) or is_arrow
 

@@ -1,18 +1,13 @@
 """Threads for work that releases the GIL, with results that never depend on their number."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple, TypeVar
-
-import numpy as np
-
-from synthstat.core.errors import require_whole
-from synthstat.core.types import Rng
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,16 +24,6 @@ class _Crew(NamedTuple):
 
 _ALONE = _Crew()
 _crew = ContextVar("crew", default=_ALONE)
-
-
-def stream(seed: int, *path: int) -> Rng:
-    """The random stream of one piece of work, the same whichever thread does it."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))
-
-
-def seeded(seed: int) -> Rng:
-    """The stream for a seed that the user gave."""
-    return stream(require_whole(seed, "seed", least=0))
 
 
 def parallel_map(
@@ -94,7 +79,8 @@ def single_threaded(*modules: str) -> AbstractContextManager[object]:
     return threadpool_limits(1)
 
 
+@cache
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    from joblib import cpu_count  # it heeds a container's quota, but is slow to import
+
+    return int(cpu_count())

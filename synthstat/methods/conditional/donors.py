@@ -1,15 +1,17 @@
 """Methods that draw a real value from the rows that match exactly, or from all rows."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from synthstat.core.crosstab import CrossTable, Groups
 from synthstat.core.errors import require_columns
+from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import dealt
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.base import Method, Predictors, Sampler, Target
+from synthstat.methods.base import Method, Sampler
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Traits
 
 _EXPOSING_SHARE = 0.1
 
@@ -18,12 +20,14 @@ _EXPOSING_SHARE = 0.1
 class Sample(Method):
     """Draw from the column's own values, whatever the other columns hold."""
 
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(
+        predictors="none", models_first_column=True, takes_weights=True, likelihood="cells"
+    )
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return _AnyValue(y.values, x._weights)
+        return _AnyValue(y.values, x.weights)
 
-    def _for_states(self) -> Method:
+    def state_model(self) -> Method:
         return self
 
 
@@ -31,13 +35,15 @@ class Sample(Method):
 class Permute(Sample):
     """Shuffle the column: its values stay, and all links with other columns go."""
 
-    _takes_weights: ClassVar[bool] = False
+    traits = replace(
+        Sample.traits,
+        takes_weights=False,
+        needs_all_rows="deals out the real values over a whole table",
+        reveals="releases each real value once, so the one that they do not know is the target's",
+    )
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return _EachValue(y.values)
-
-    def _gives_away(self) -> str | None:
-        return "releases each real value once, so the one that they do not know is the target's"
 
 
 @dataclass(frozen=True)
@@ -47,18 +53,18 @@ class Satcat(Method):
     Where no row does, the last predictors are ignored until some row does.
     """
 
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(takes_weights=True, likelihood="cells")
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return _MatchingValue(x, y.values)
 
     def fit_proper(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         """Resample within each cell, so that none is lost."""
-        cell = CrossTable(x._codes(), len(x)).cell
+        cell = CrossTable(x.codes(), len(x)).cell
         rows = Groups(cell).draw(cell, rng)
         return self.fit(x.take(rows), y.take(rows), rng)
 
-    def _for_states(self) -> Method:
+    def state_model(self) -> Method:
         return self
 
 
@@ -67,8 +73,9 @@ class Nested(Satcat):
     """Draw a detailed classification from the rows in the same broader `group`."""
 
     group: Name
+    traits = replace(Satcat.traits, predictors="inputs", predicts_others=False)
 
-    def _inputs(self, columns: Names) -> Names:
+    def inputs(self, columns: Names) -> Names:
         require_columns([self.group], columns, repr(self))
         return (self.group,)
 
@@ -103,13 +110,13 @@ class _EachValue:
 
 class _MatchingValue:
     def __init__(self, x: Predictors, values: Array) -> None:
-        self._codes, self._values, self._weights = x._codes(), values, x._weights
+        self._codes, self._values, self._weights = x.codes(), values, x.weights
         self._table = CrossTable(self._codes, len(x))
         self._groups = Groups(self._table.cell, self._weights)
         self.notes = exposure_notes(self._table)
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        codes, donors = x._codes(), np.full(len(x), -1)
+        codes, donors = x.codes(), np.full(len(x), -1)
         table, groups = self._table, self._groups
         for used in range(len(codes), -1, -1):
             waiting = np.flatnonzero(donors < 0)
@@ -123,12 +130,11 @@ class _MatchingValue:
         return self._values[donors]
 
 
-def exposure_notes(table: CrossTable) -> list[str]:
-    """A warning where drawing within cells amounts to copying records."""
+def exposure_notes(table: CrossTable) -> list[Note]:
+    """Warn where drawing within cells amounts to copying records."""
     alone = np.count_nonzero(table.counts == 1) / len(table.cell)
-    if alone < _EXPOSING_SHARE:
-        return []
-    return [
+    message = (
         f"{alone:.0%} of the original rows are alone in their cell, so their combinations of "
         "values are copied. Use fewer or coarser columns."
-    ]
+    )
+    return [caution(None, "copies_records", message)] if alone >= _EXPOSING_SHARE else []

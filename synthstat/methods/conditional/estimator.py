@@ -10,16 +10,10 @@ import numpy as np
 from synthstat.core.crosstab import Groups
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Rng
-from synthstat.methods.base import (
-    Method,
-    Predictors,
-    Sampler,
-    Target,
-    needs_categories,
-    needs_numbers,
-)
+from synthstat.methods.base import Method, Sampler, needs_categories, needs_numbers
 from synthstat.methods.conditional.donors import Sample
 from synthstat.methods.conditional.mean_matching import Matcher
+from synthstat.methods.predictors import Predictors, Target
 
 _FOLDS = 5
 _LEAST_DONORS = 5
@@ -49,7 +43,7 @@ class Estimator(Method):
 
         A flexible model would otherwise send each row back to its own value.
         """
-        records, record = np.unique(x._rows, return_inverse=True)
+        records, record = np.unique(x.rows, return_inverse=True)
         if len(records) < _FOLDS:
             return Sample().fit(x, y, rng)
         matrix, fold = x.to_numpy(), rng.permutation(len(records))[record] % _FOLDS

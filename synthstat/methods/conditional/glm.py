@@ -2,16 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.errors import PlanError, require_columns
+from synthstat.core.notes import Note, caution
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.base import Method, Predictors, Sampler, Target, needs_categories
+from synthstat.methods.base import Method, Sampler, needs_categories
 from synthstat.methods.design_matrix import Design
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Traits
 
 if TYPE_CHECKING:
     from synthstat.kernels.regression import Binomial, Family
@@ -33,26 +36,27 @@ class _Fitted:
     ) -> None:
         from synthstat.kernels.regression import minimise
 
-        self._design, self._classes = Design.estimable(x._table, x.names, x._rows), classes
+        self._design, self._classes = Design.estimable(x.table, x.names, x.rows), classes
         cells = max(self._design.width**2, len(x)) * (1 if classes is None else len(classes))
         if cells > _MOST_CELLS:
             raise PlanError(
                 "This regression has too many classes and predictors' levels to fit in memory. "
                 'Give it fewer `predictors`, or use "cart" or `Nested`.'
             )
-        self._family = family(self._design.matrix(x._table, x._rows), y, weights)
+        self._family = family(self._design.matrix(x.table, x.rows), y, weights)
         self._parameters, converged, separated = minimise(self._family)
-        self.notes = list(self._design.notes)
+        self.notes: list[str | Note] = list(self._design.notes)
         if separated:
             self.notes.append(
                 "Its predictors rule some outcomes in or out (separation); a weak prior keeps the "
                 "fit finite."
             )
         if not converged:
-            self.notes.append('Its model stopped short of convergence. Check it, or use "cart".')
+            message = 'Its model stopped short of convergence. Check it, or use "cart".'
+            self.notes.append(caution(None, "not_converged", message))
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        drawn = self._family.draw(self._parameters, self._design.matrix(x._table, x._rows), rng)
+        drawn = self._family.draw(self._parameters, self._design.matrix(x.table, x.rows), rng)
         return drawn if self._classes is None else self._classes[drawn]
 
 
@@ -67,23 +71,23 @@ class _Successes(_Fitted):
         super().__init__(Binomial, x, y / np.maximum(trials, 1), weights * trials)
 
     def _trials(self, x: Predictors) -> np.ma.MaskedArray:
-        cells = x._cells(self._denom)
-        known = x._table.columns[self._denom].is_on_scale(cells)
+        cells = x.cells(self._denom)
+        known = x.table.columns[self._denom].is_on_scale(cells)
         return np.ma.MaskedArray(np.maximum(cells.values, 0).astype(np.int64), ~known)
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        trials, matrix = self._trials(x), self._design.matrix(x._table, x._rows)
+        trials, matrix = self._trials(x), self._design.matrix(x.table, x.rows)
         drawn = self._family.draw(self._parameters, matrix, rng, trials.filled(0))
         return np.ma.MaskedArray(drawn, trials.mask)
 
 
 class _Glm(Method):
-    _uses_algebra: ClassVar[bool] = True
-    _invents_numbers: ClassVar[bool] = True
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(
+        uses_blas=True, invents_values=True, takes_weights=True, likelihood="multinomial"
+    )
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return self._fit_weighted(x, y, x._weights_or_ones)
+        return self._fit_weighted(x, y, x.weights_or_ones)
 
     def fit_proper(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         """The weighted likelihood bootstrap (Newton and Raftery 1994).
@@ -91,9 +95,9 @@ class _Glm(Method):
         The usual normal approximation to the posterior gives absurd draws under separation.
         """
         shares = rng.dirichlet(np.ones(len(x)))
-        return self._fit_weighted(x, y, len(x) * shares * x._weights_or_ones)
+        return self._fit_weighted(x, y, len(x) * shares * x.weights_or_ones)
 
-    def _for_states(self) -> Method:
+    def state_model(self) -> Method:
         return Polyreg()
 
     @abstractmethod
@@ -121,24 +125,28 @@ class Logreg(Polyreg):
     """Logistic regression of a column with two values, or of successes out of `denom` trials."""
 
     denom: Name = None
-    _gaps_apart: ClassVar[bool] = True
+
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        likelihood = Polyreg.traits.likelihood if self.denom is None else None
+        return replace(Polyreg.traits, models_missing_apart=True, likelihood=likelihood)
 
     def objection(self, y: Target) -> str | None:
         if self.denom is not None:
             return _needs_counts(y)
         return "needs two values, or a `denom`" if len(np.unique(y.values)) > 2 else None
 
-    def _inputs(self, columns: Names) -> Names:
+    def inputs(self, columns: Names) -> Names:
         denominators = () if self.denom is None else (self.denom,)
         require_columns(denominators, columns, repr(self))
         return denominators
 
-    def _objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
+    def objection_to_inputs(self, name: Name, x: Predictors, y: Target) -> str | None:
         if self.denom is None:
             return None
-        if x._table.columns[name].has_spikes:
+        if x.table.columns[name].has_spikes:
             return "cannot keep `semicont` values within their denominators"
-        column, trials = x._table.columns[self.denom], x._cells(self.denom)
+        column, trials = x.table.columns[self.denom], x.cells(self.denom)
         known = column.is_on_scale(trials)
         if _needs_counts(Target(trials.values[known], 0, column.kind)):
             return f"needs its denominator {self.denom!r} to be a count"
@@ -156,7 +164,7 @@ class Logreg(Polyreg):
 class Polr(_Glm):
     """Proportional odds regression of an ordered category."""
 
-    _gaps_apart: ClassVar[bool] = True
+    traits = replace(_Glm.traits, models_missing_apart=True)
 
     def objection(self, y: Target) -> str | None:
         return None if y.kind is Kind.ORDINAL else "needs an ordered categorical"
@@ -171,6 +179,8 @@ class Polr(_Glm):
 @dataclass(frozen=True)
 class Poisson(_Glm):
     """Poisson regression of a count."""
+
+    traits = replace(_Glm.traits, likelihood="poisson")
 
     def objection(self, y: Target) -> str | None:
         return _needs_counts(y)

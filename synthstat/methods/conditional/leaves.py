@@ -8,10 +8,7 @@ import numpy as np
 
 from synthstat.core.data.codecs import Cells, Kind
 from synthstat.core.types import Array, Rng
-from synthstat.methods.base import (
-    Predictors,
-    Target,
-)
+from synthstat.methods.predictors import Predictors, Target
 
 if TYPE_CHECKING:
     from synthstat.kernels.trees import Tree
@@ -26,7 +23,7 @@ class Leaves:
         chosen = rng.integers(len(self.trees), size=len(x))
         donors = np.empty(len(x), np.int64)
         for number, tree in enumerate(self.trees):
-            donors[chosen == number] = tree.donors(x._table.codes, x._rows[chosen == number], rng)
+            donors[chosen == number] = tree.donors(x.table.codes, x.rows[chosen == number], rng)
         return donors
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
@@ -46,7 +43,7 @@ class OneTree:
         return cls(replace(tree, rows=tree.rows[:0].copy()), leaves.values[tree.rows])
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        return self.values.take(self.tree.positions(x._table.codes, x._rows, rng))
+        return self.values.take(self.tree.positions(x.table.codes, x.rows, rng))
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,10 +70,10 @@ def grow_leaves(
 ) -> Leaves:
     from synthstat.kernels.trees import Limits, Problem, grow_tree
 
-    table = x._table
+    table = x.table
     stored = np.min_scalar_type(-y.n_classes) if y.n_classes else y.values.dtype
     values, response = np.zeros(table.size, stored), np.zeros(table.size)
-    values[x._rows], response[x._rows] = y.values, y.values if y.n_classes else _scaled(y.values)
+    values[x.rows], response[x.rows] = y.values, y.values if y.n_classes else _scaled(y.values)
     problem = Problem(
         codes=table.codes,
         columns=np.array([table.position[name] for name in x.names], np.int64),
@@ -84,7 +81,7 @@ def grow_leaves(
         ordered=np.array([column.kind is not Kind.CATEGORY for column in table.columns.values()]),
         y=response,
         n_classes=y.n_classes,
-        weights=np.zeros(0) if x._table_weights is None else x._table_weights,
+        weights=np.zeros(0) if x.table_weights is None else x.table_weights,
     )
     tried = int(mtry or len(x.names))
     limits = Limits(

@@ -3,16 +3,18 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.types import Array, Rng
-from synthstat.methods.base import Method, Predictors, Sampler, Target, needs_numbers
+from synthstat.methods.base import Method, Sampler, needs_numbers
 from synthstat.methods.conditional.glm import Polyreg
 from synthstat.methods.conditional.mean_matching import Matcher
 from synthstat.methods.design_matrix import Design
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Traits
 
 if TYPE_CHECKING:
     from synthstat.kernels.regression import LinearFit
@@ -32,7 +34,7 @@ class _Line:
     span: float
 
     def predict(self, x: Predictors) -> Array:
-        return self.design.matrix(x._table, x._rows) @ self.fit.coefficients
+        return self.design.matrix(x.table, x.rows) @ self.fit.coefficients
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         return self.low + self.span * rng.normal(self.predict(x), self.fit.sigma)
@@ -44,15 +46,15 @@ class _Line:
 def _fit_line(x: Predictors, values: Array) -> _Line:
     from synthstat.kernels.regression import least_squares
 
-    design = Design.estimable(x._table, x.names, x._rows)
+    design = Design.estimable(x.table, x.names, x.rows)
     if design.width > 1 and len(x) - design.width < _LEAST_FREEDOM:
         design = Design()
         design.notes.append("Too few rows for its predictors, so its model has none.")
     low = float(values.min())
     span = float(values.max()) - low or 1.0
-    matrix, scaled = design.matrix(x._table, x._rows), (values - low) / span
-    if x._weights is not None:
-        roots = np.sqrt(x._weights)
+    matrix, scaled = design.matrix(x.table, x.rows), (values - low) / span
+    if x.weights is not None:
+        roots = np.sqrt(x.weights)
         matrix, scaled = (matrix * roots[:, None]).tocsr(), scaled * roots
     return _Line(design, least_squares(matrix, scaled), low, span)
 
@@ -68,7 +70,7 @@ class _Normal:
 
 
 class _LinearMethod(Method):
-    _uses_algebra: ClassVar[bool] = True
+    traits = Traits(uses_blas=True)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return self._sampler(x, y, lambda line: line)
@@ -79,7 +81,7 @@ class _LinearMethod(Method):
     def objection(self, y: Target) -> str | None:
         return needs_numbers(y)
 
-    def _for_states(self) -> Method:
+    def state_model(self) -> Method:
         return Polyreg()
 
     @abstractmethod
@@ -90,16 +92,15 @@ class _LinearMethod(Method):
 class Norm(_LinearMethod):
     """Linear regression with normal errors. Values may fall outside the original range."""
 
-    _invents_numbers: ClassVar[bool] = True
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(uses_blas=True, invents_values=True, takes_weights=True, likelihood="normal")
 
     def _sampler(self, x: Predictors, y: Target, vary: Callable[[_Line], _Line]) -> Sampler:
-        transformed, back, notes = self._transform(y.values)
+        transformed, back, notes = self.transform(y.values)
         line = _fit_line(x, transformed)
         return _Normal(vary(line), back, [*notes, *line.design.notes])
 
-    def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
-        """The values on the scale of the regression, the way back, and any notes."""
+    def transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
+        """Give the values on the scale of the regression, the way back, and any notes."""
         return values.astype(float), lambda drawn: drawn, []
 
 
@@ -107,10 +108,9 @@ class Norm(_LinearMethod):
 class Normrank(Norm):
     """Linear regression on the normal scores of the ranks. It draws only real values."""
 
-    _invents_numbers: ClassVar[bool] = False
-    _takes_weights: ClassVar[bool] = False
+    traits = _LinearMethod.traits
 
-    def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
+    def transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
         from scipy.special import ndtr, ndtri
 
         distinct, rank, counts = np.unique(values, return_inverse=True, return_counts=True)
@@ -138,7 +138,7 @@ class _NormOfPositive(Norm):
 class Lognorm(_NormOfPositive):
     """Linear regression on the logarithm."""
 
-    def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
+    def transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
         shift = (
             0.0 if values.all() else float(values[values > 0].min(initial=values.max() or 1)) / 2
         )
@@ -157,7 +157,7 @@ class Lognorm(_NormOfPositive):
 class Sqrtnorm(_NormOfPositive):
     """Linear regression on the square root."""
 
-    def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
+    def transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
         return np.sqrt(values), np.square, []
 
 
@@ -168,7 +168,7 @@ class Cubertnorm(Norm):
     def objection(self, y: Target) -> str | None:
         return "needs numbers" if y.n_classes or y.kind is Kind.DATE else None
 
-    def _transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
+    def transform(self, values: Array) -> tuple[Array, Transform, list[str]]:
         return np.cbrt(values), lambda drawn: drawn**3, []
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from synthstat.core.crosstab import Groups
 from synthstat.core.types import Array, Rng
-from synthstat.methods.base import Predictors
+from synthstat.methods.predictors import Predictors
 
 _DONORS = 5
 

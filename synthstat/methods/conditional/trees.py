@@ -1,8 +1,7 @@
 """Methods that draw a real value from a leaf of a tree."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -10,22 +9,16 @@ from synthstat.core.data.codecs import Kind
 from synthstat.core.errors import (
     PlanError,
     require_between,
-    require_columns,
     require_whole,
     suggestion,
 )
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.base import (
-    BlockSampler,
-    JointMethod,
-    Method,
-    Predictors,
-    Sampler,
-    Target,
-    bootstrap,
-)
+from synthstat.methods.base import JointMethod, JointSampler, Method, PlanDraft, Sampler, bootstrap
 from synthstat.methods.conditional.balance import BalancedLeaves
+from synthstat.methods.conditional.balance.visit_order import visit_numbers_late
 from synthstat.methods.conditional.leaves import Leaves, OneTree, WholeDonors, grow_leaves
+from synthstat.methods.predictors import Predictors, Target
+from synthstat.methods.traits import Traits
 
 _MINBUCKET = 5
 _DRAWS = ("random", "balanced")
@@ -33,16 +26,18 @@ _NTREE = 10
 _CTREE_MINSPLIT = 20
 
 
+_BALANCED = Traits(
+    takes_weights=True,
+    models_first_column=True,
+    is_balanced=True,
+    needs_all_rows="balances its draws over a whole table",
+    reveals="keeps counts almost exactly, so what the others leave over is the target's value",
+)
+
+
 class _TreeMethod(Method):
-    _takes_weights: ClassVar[bool] = True
-
-    def _for_states(self) -> Method:
+    def state_model(self) -> Method:
         return self
-
-    def _gives_away(self) -> str | None:
-        if not self._is_balanced:
-            return None
-        return "keeps counts almost exactly, so what the others leave over is the target's value"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,19 +63,17 @@ class Cart(_TreeMethod):
             raise PlanError(f"There is no `draw` {self.draw!r}. {suggestion(self.draw, _DRAWS)}")
 
     @property
-    def _is_balanced(self) -> bool:
-        return self.draw == "balanced"
+    def traits(self) -> Traits:
+        return _BALANCED if self.draw == "balanced" else Ctree.traits
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        leaves = self._leaves(x, y, rng)
-        if self._is_balanced:
+        leaves = self.leaves(x, y, rng)
+        if self.draw == "balanced":
             return BalancedLeaves(leaves, x, y, self.minbucket)
         return OneTree.of(leaves)
 
-    def _leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
-        return grow_leaves(
-            x, y, [x._rows], rng, self.minbucket, 3 * self.minbucket, cp=self.cp or 0
-        )
+    def leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
+        return grow_leaves(x, y, [x.rows], rng, self.minbucket, 3 * self.minbucket, cp=self.cp or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,19 +88,19 @@ class Guarded(_TreeMethod):
     """
 
     minbucket: int | None = None
+    traits = replace(_BALANCED, smoothing="rare")
 
     def __post_init__(self) -> None:
         if self.minbucket is not None:
             require_whole(self.minbucket, "minbucket")
 
-    @property
-    def _is_balanced(self) -> bool:
-        return True
+    def adjust_plan(self, draft: PlanDraft) -> None:
+        visit_numbers_late(draft, [n for n, m in draft.methods.items() if isinstance(m, Guarded)])
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         size = self.minbucket or self._leaf_size(x, y)
         # A higher bar for splitting would leave distinct groups, each big enough, in one leaf.
-        return BalancedLeaves(grow_leaves(x, y, [x._rows], rng, size, 2 * size), x, y, size)
+        return BalancedLeaves(grow_leaves(x, y, [x.rows], rng, size, 2 * size), x, y, size)
 
     def _leaf_size(self, x: Predictors, y: Target) -> int:
         """An exact number does most to make a copy, and its slopes make up for larger leaves."""
@@ -121,18 +114,19 @@ class Ctree(_TreeMethod):
 
     minbucket: int = _MINBUCKET
     mincriterion: float = 0.9
+    traits = Traits(takes_weights=True, likelihood="tree")
 
     def __post_init__(self) -> None:
         require_whole(self.minbucket, "minbucket")
         require_between(self.mincriterion, "mincriterion", 0, 1)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return OneTree.of(self._leaves(x, y, rng))
+        return OneTree.of(self.leaves(x, y, rng))
 
-    def _leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
+    def leaves(self, x: Predictors, y: Target, rng: Rng) -> Leaves:
         minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
         return grow_leaves(
-            x, y, [x._rows], rng, self.minbucket, minsplit, mincriterion=self.mincriterion
+            x, y, [x.rows], rng, self.minbucket, minsplit, mincriterion=self.mincriterion
         )
 
 
@@ -145,6 +139,7 @@ class Bag(_TreeMethod):
 
     minbucket: int | None = None
     ntree: int | None = None
+    traits = Traits(takes_weights=True)
 
     def __post_init__(self) -> None:
         for option, count in vars(self).items():
@@ -153,7 +148,7 @@ class Bag(_TreeMethod):
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         # Repeats are dropped, so that a leaf holds `minbucket` different records.
-        samples = [x._rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree or _NTREE)]
+        samples = [x.rows[np.unique(bootstrap(len(x), rng))] for _ in range(self.ntree or _NTREE)]
         minbucket, mtry = self.minbucket or _MINBUCKET, self._predictors_tried(len(x.names), y)
         return grow_leaves(x, y, samples, rng, minbucket, 2 * minbucket, mtry=mtry)
 
@@ -189,32 +184,31 @@ class Survctree(JointMethod):
     event: Name
     _: KW_ONLY
     minbucket: int = _MINBUCKET
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(takes_weights=True, can_be_smoothed=False)
 
     def __post_init__(self) -> None:
         require_whole(self.minbucket, "minbucket")
 
-    def _block(self, time: Name, columns: Names) -> Names:
-        require_columns([self.event], [name for name in columns if name != time], repr(self))
-        return (time, self.event)
+    def partners(self) -> Names:
+        return (self.event,)
 
-    def _objection(self, block: Predictors) -> str | None:
-        time, event = (block._table.columns[name] for name in block.names)
+    def objection(self, block: Predictors) -> str | None:
+        time, event = (block.table.columns[name] for name in block.names)
         if time.kind.has_levels:
             return "needs a time that is a number or a duration"
-        if not np.isin(block._cells(event.name).values, (0, 1)).all():
+        if not np.isin(block.cells(event.name).values, (0, 1)).all():
             return f"needs the event {event.name!r} to be 0 or 1, a boolean, or of two levels"
         return None
 
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
-        time, event = map(block._cells, block.names)
-        known = block._table.columns[block.names[0]].is_on_scale(time) & ~event.missing
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
+        time, event = map(block.cells, block.names)
+        known = block.table.columns[block.names[0]].is_on_scale(time) & ~event.missing
         scores = np.zeros(len(x))
         scores[known] = logrank_scores(time.values[known], event.values[known])
         minsplit = max(_CTREE_MINSPLIT, 2 * self.minbucket)
         target = Target(scores, 0, Kind.NUMBER)
-        leaves = grow_leaves(x, target, [x._rows], rng, self.minbucket, minsplit, mincriterion=0.9)
-        return WholeDonors(leaves, [block._table.cells[name] for name in block.names])
+        leaves = grow_leaves(x, target, [x.rows], rng, self.minbucket, minsplit, mincriterion=0.9)
+        return WholeDonors(leaves, [block.table.cells[name] for name in block.names])
 
 
 def logrank_scores(time: Array, event: Array) -> Array:

@@ -6,15 +6,16 @@ values has two: one for the state of its cells, and one for its regular values.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from synthstat.core.data.codecs import Cells, Kind
 from synthstat.core.data.column import REGULAR
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import BlockMethod, BlockSampler, Predictors
+from synthstat.methods.base import JointMethod, JointSampler
 from synthstat.methods.joint import numeric_block
+from synthstat.methods.predictors import Predictors
+from synthstat.methods.traits import Traits
 
 _TERMS = 60
 _ORDERING_ROUNDS = 4
@@ -23,23 +24,17 @@ _FAR = 8.0  # as good as infinite, in standard deviations
 
 
 @dataclass(frozen=True)
-class Copula(BlockMethod):
+class Copula(JointMethod):
     """Keep each column's distribution and the monotone part of each pair's association.
 
     It draws real values. Kept, given and earlier columns are conditioned on.
     """
 
-    _uses_algebra: ClassVar[bool] = True
-    _takes_weights: ClassVar[bool] = True
-    _takes_predictors: ClassVar[bool] = True
-    _can_be_smoothed: ClassVar[bool] = True
+    traits = Traits(uses_blas=True, takes_weights=True)
 
-    def _objection(self, block: Predictors) -> str | None:
-        return None
-
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         given, made = _margins(x), _margins(block)
-        margins, weights = [*given, *made], block._weights_or_ones
+        margins, weights = [*given, *made], block.weights_or_ones
         _order_levels(margins)
         scores = np.column_stack([margin.scores() for margin in margins])
         observed = numeric_block.pairwise_correlations(scores, weights)
@@ -51,22 +46,22 @@ class _Margin:
     """The classes of one latent variable, in the order of their intervals on its line."""
 
     def __init__(self, x: Predictors, name: Name, of_states: bool) -> None:
-        self.column, self.of_states = x._table.columns[name], of_states
+        self.column, self.of_states = x.table.columns[name], of_states
         self.is_nominal = of_states or self.column.kind is Kind.CATEGORY
         self._real = self._classes_of(x)
         self._known = self._real >= 0
         self._size = max(self.column.n_codes, 2 + len(self.column.specials))
-        self._weights = x._weights_or_ones[self._known]
+        self._weights = x.weights_or_ones[self._known]
         self._mass = np.bincount(self._real[self._known], self._weights, self._size)
         self.arrange(np.arange(self._size))
 
     def _classes_of(self, x: Predictors) -> Array:
         """-1 where the cell has no place on this line."""
         name = self.column.name
-        codes = x._table.codes_of(name)[x._rows].astype(np.int64)
+        codes = x.table.codes_of(name)[x.rows].astype(np.int64)
         if self.column.kind is Kind.CATEGORY:
             return codes
-        states = self.column.states(x._cells(name))
+        states = self.column.states(x.cells(name))
         return states if self.of_states else np.where(states == REGULAR, codes, -1)
 
     def arrange(self, key: Array) -> None:
@@ -134,7 +129,7 @@ def _margins(x: Predictors) -> list[_Margin]:
     margins = []
     for column in numeric_block.columns_of(x):
         margins.append(_Margin(x, column.name, of_states=False))
-        if column.kind is not Kind.CATEGORY and column.states(x._cells(column.name)).any():
+        if column.kind is not Kind.CATEGORY and column.states(x.cells(column.name)).any():
             margins.append(_Margin(x, column.name, of_states=True))
     return margins
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import ClassVar
 
 import numpy as np
 
@@ -11,15 +10,17 @@ from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import Column
 from synthstat.core.errors import PlanError, require_between, require_columns
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.base import BlockMethod, BlockSampler, Predictors
+from synthstat.methods.base import JointMethod, JointSampler
 from synthstat.methods.joint import numeric_block
+from synthstat.methods.predictors import Predictors
+from synthstat.methods.traits import Traits
 
 _OTHERWISE = 'or use "copula", which keeps any shape'
 _TOLERABLE_CHANGE = 0.02  # of a correlation
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fleishman(BlockMethod):
+class Fleishman(JointMethod):
     """Keep means, variances, correlations, skewness and kurtosis, in expectation, and no more.
 
     `skewness` and `kurtosis` (the excess over 3) replace those of the data, by column.
@@ -27,10 +28,13 @@ class Fleishman(BlockMethod):
 
     skewness: Mapping[Name, float] = field(default_factory=dict)
     kurtosis: Mapping[Name, float] = field(default_factory=dict)
-    _uses_algebra: ClassVar[bool] = True
-    _invents_numbers: ClassVar[bool] = True
-    _takes_weights: ClassVar[bool] = True
-    _takes_categories: ClassVar[bool] = False
+    traits = Traits(
+        predictors="none",
+        uses_blas=True,
+        invents_values=True,
+        takes_weights=True,
+        takes_categories=False,
+    )
 
     def __post_init__(self) -> None:
         for option, given in vars(self).items():
@@ -39,12 +43,12 @@ class Fleishman(BlockMethod):
             for value in given.values():
                 require_between(value, option, -1e3, 1e3)
 
-    def _objection(self, block: Predictors) -> str | None:
+    def objection(self, block: Predictors) -> str | None:
         require_columns([*self.skewness, *self.kurtosis], block.names, "`Fleishman`")
         return numeric_block.needs_all_numbers(block)
 
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
-        values, weights = numeric_block.numbers_in(block), block._weights_or_ones
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
+        values, weights = numeric_block.numbers_in(block), block.weights_or_ones
         centre, spread = numeric_block.centre_and_spread(values, weights)
         scores = (values - centre) / np.where(spread > 0, spread, np.nan)
         cubics = np.array(

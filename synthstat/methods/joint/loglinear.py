@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -17,10 +17,13 @@ from synthstat.core.errors import (
     require_columns,
     require_whole,
 )
+from synthstat.core.notes import Note, caution
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import BlockMethod, BlockSampler, Predictors
+from synthstat.methods.base import JointMethod, JointSampler
 from synthstat.methods.conditional.donors import exposure_notes
 from synthstat.methods.joint.table_axes import Grid
+from synthstat.methods.predictors import Predictors
+from synthstat.methods.traits import Traits
 
 _MOST_IPF_CELLS = 10**7
 _MOST_IPF_ROUNDS = 1000
@@ -30,12 +33,13 @@ _WAYS = {None: 1, "oneway": 1, "twoway": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableMethod(BlockMethod):
+class TableMethod(JointMethod):
     """The options that `Catall` and `Ipf` share."""
 
     priorn: float = 1
     structzero: Sequence[Mapping[Name, object]] = ()
     numtocat: Mapping[Name, int] = field(default_factory=dict)
+    traits = Traits(predictors="none", can_be_smoothed=False, takes_fixed_values=True)
 
     def __post_init__(self) -> None:
         require_between(self.priorn, "priorn", 0, 1e12)
@@ -51,7 +55,7 @@ class TableMethod(BlockMethod):
     def _grid(self, block: Predictors) -> Grid:
         return Grid(block, self.numtocat, self.structzero)
 
-    def _objection(self, block: Predictors) -> str | None:
+    def objection(self, block: Predictors) -> str | None:
         return None if len(self._grid(block).observed[0]) else "has every row in a structural zero"
 
 
@@ -64,7 +68,9 @@ class Catall(TableMethod):
     is cut into `numtocat[column]` groups (by default 5), and a real value is drawn from its group.
     """
 
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    traits = replace(TableMethod.traits, likelihood="table")
+
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         grid = self._grid(block)
         size = grid.observed.shape[1]
 
@@ -98,11 +104,11 @@ class Ipf(TableMethod):
         if self.gmargins not in _WAYS:
             raise PlanError(f"`gmargins` must be one of {listing(_WAYS)}, not {self.gmargins!r}.")
 
-    def _objection(self, block: Predictors) -> str | None:
+    def objection(self, block: Predictors) -> str | None:
         self._margins(block)
         if (cells := math.prod(self._grid(block).shape)) > _MOST_IPF_CELLS:
             return f"takes a table of at most {_MOST_IPF_CELLS:,} cells, and this has {cells:,}"
-        return super()._objection(block)
+        return super().objection(block)
 
     def _margins(self, block: Predictors) -> list[tuple[int, ...]]:
         axes = range(len(block.names))
@@ -112,7 +118,7 @@ class Ipf(TableMethod):
             margins.append(tuple(map(block.names.index, margin)))
         return margins
 
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         grid = self._grid(block)
         possible = ~grid.is_zero(np.indices(grid.shape, sparse=True))
         possible = np.broadcast_to(possible, grid.shape)
@@ -125,8 +131,10 @@ class Ipf(TableMethod):
             flat = np.searchsorted(below, rng.random(count) * below[-1], side="right")
             return np.array(np.unravel_index(flat, grid.shape))
 
-        unsettled = [] if converged else ["Proportional fitting stopped short of convergence."]
-        return _FromGrid(grid, draw, [*grid.notes, *unsettled])
+        stopped = caution(
+            None, "not_converged", "Proportional fitting stopped short of convergence."
+        )
+        return _FromGrid(grid, draw, grid.notes if converged else [*grid.notes, stopped])
 
 
 def fit_margins(
@@ -151,7 +159,7 @@ def fit_margins(
 class _FromGrid:
     grid: Grid
     draw_cells: Callable[[int, Rng], Array]
-    notes: Sequence[str]
+    notes: Sequence[str | Note]
 
     def draw(self, x: Predictors, rng: Rng) -> list[Cells]:
         return self.grid.values_in(self.draw_cells(len(x), rng), rng)

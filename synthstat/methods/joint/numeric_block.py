@@ -6,18 +6,18 @@ from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.errors import listing
 from synthstat.core.types import Array
-from synthstat.methods.base import Predictors
+from synthstat.methods.predictors import Predictors
 
 
 def columns_of(block: Predictors) -> list[Column]:
-    return [block._table.columns[name] for name in block.names]
+    return [block.table.columns[name] for name in block.names]
 
 
 def states_in(block: Predictors) -> Array:
     """By row and column: regular, missing, or one of the special values."""
     states = np.zeros((len(block), len(block.names)), np.int16, order="F")
     for j, column in enumerate(columns_of(block)):
-        states[:, j] = column.states(block._cells(column.name))
+        states[:, j] = column.states(block.cells(column.name))
     return states
 
 
@@ -25,7 +25,7 @@ def numbers_in(block: Predictors) -> Array:
     """By row and column, with NaN in every cell that is not regular."""
     numbers = np.empty((len(block), len(block.names)), order="F")
     for j, column in enumerate(columns_of(block)):
-        cells = block._cells(column.name)
+        cells = block.cells(column.name)
         numbers[:, j] = cells.values
         numbers[column.states(cells) != REGULAR, j] = np.nan
     return numbers

@@ -12,7 +12,7 @@ from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.errors import PlanError, as_values, listing, require_columns
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import Predictors
+from synthstat.methods.predictors import Predictors
 
 _DEFAULT_GROUPS = 5
 
@@ -29,11 +29,11 @@ class Grid:
         require_columns(numtocat, block.names, "`numtocat` of the joint method")
         for zero in structzero:
             require_columns(zero, block.names, "`structzero` of the joint method")
-        self._cells = [block._cells(name) for name in block.names]
+        self._cells = [block.cells(name) for name in block.names]
         self._zeros: list[dict[int, Array]] = [{} for _ in structzero]
         levels, unasked = [], []
         for axis, (name, cells) in enumerate(zip(block.names, self._cells, strict=True)):
-            column = block._table.columns[name]
+            column = block.table.columns[name]
             listed = {
                 i: _is_listed(column, cells, zero[name])
                 for i, zero in enumerate(structzero)

@@ -10,14 +10,17 @@ import pandas as pd
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
-from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import seeded, single_threaded
+from synthstat.core.notes import Note, caution
+from synthstat.core.parallel.threads import single_threaded
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.evaluation.comparison import Codes
 from synthstat.evaluation.release import Synthetic
-from synthstat.methods import Passive
-from synthstat.plan import Fresh, Keep, Plan, Reweigh, Step
+from synthstat.methods.defaults import DEFAULT_METHOD
+from synthstat.methods.traits import Role
+from synthstat.plan import Plan, Step
 from synthstat.plan.resolve_method import BY_NAME
+from synthstat.privacy.guarantee import Privacy
 from synthstat.risk.bayes.evidence import encode, with_guesses
 from synthstat.risk.matching import Exposure, Risk
 from synthstat.synthesis import Synthesis, Synthesizer
@@ -129,10 +132,10 @@ def bayesian(
     targets = as_names(target, "target")
     require_columns(targets or [None], original.columns, "`target`")
     if privacy := exposure.release.privacy:
-        raise privacy._instead_of_a_posterior()
+        raise _instead_of_a_posterior(privacy)
     plan = _plan(exposure, synthetic, method, visit_sequence, predictors)
     if plan.privacy:
-        raise plan.privacy._instead_of_a_posterior()
+        raise _instead_of_a_posterior(plan.privacy)
     steps = _telling_steps(plan, targets, exposure.release.kept)
     _note_protections(exposure, steps)
     tables = encode(exposure, plan, steps, targets)
@@ -164,6 +167,16 @@ def bayesian(
     )
 
 
+def _instead_of_a_posterior(privacy: Privacy) -> PlanError:
+    proviso = ", but for the allowance delta" if privacy.delta > 0 else ""
+    return PlanError(
+        "The synthesis is differentially private, and its guarantee takes the place of this "
+        "measure: whatever an intruder knows, the release multiplies the odds between two "
+        f"guesses at a record by at most exp({2 * privacy.epsilon:g}){proviso}. To try an attack, "
+        "use `risk.cap` or `risk.audit_epsilon`."
+    )
+
+
 def _plan(
     exposure: Exposure, synthetic: Synthetic, method: object, visit_sequence: Any, predictors: Any
 ) -> Plan:
@@ -179,18 +192,18 @@ def _plan(
         message = "The stored methods are taken to have had their defaults."
         exposure.note(None, "method_assumed", message)
     elif method is None:
-        message = 'The synthesis is taken to be "cart". If it was not, give its `method`.'
+        message = (
+            f'The synthesis is taken to be "{DEFAULT_METHOD}". If it was not, give its `method`.'
+        )
         exposure.note(None, "method_assumed", message)
-    by_column = (
-        dict(method) if isinstance(method, Mapping) else {...: "cart" if method is None else method}
-    )
+    by_column = dict(method) if isinstance(method, Mapping) else {...: method}
     by_column |= dict.fromkeys(exposure.release.kept, "keep")
     cont_na = {name: codes for name, codes in exposure.release.cont_na.items() if name in shared}
     synthesizer = Synthesizer(
         by_column, visit_sequence=visit_sequence, predictors=predictors, cont_na=cont_na
     )
-    plan = synthesizer._prepare(original[shared]).plan
-    if exposure.release.balanced and not any(step.method._is_balanced for step in plan.steps):
+    plan = synthesizer.prepare(original[shared]).plan
+    if exposure.release.balanced and not any(step.method.traits.is_balanced for step in plan.steps):
         raise PlanError(
             "The release has balanced draws, so take the risk to be 1 against an intruder who "
             "knows all other records. If only some columns have them, say which in `method`."
@@ -205,18 +218,18 @@ def _telling_steps(plan: Plan, targets: Names, kept: Names) -> list[Step]:
             raise PlanError(
                 f"{name!r} is kept, so whoever finds a person's row has it. See `risk.match_risk`."
             )
-        if name in plan._made_by(Fresh, Passive, Reweigh):
+        if name in plan.with_role(Role.IDENTIFIER, Role.COMPUTED, Role.WEIGHT):
             raise PlanError(
                 f"{name!r} is an identifier or is computed, and has no model. Target its inputs."
             )
-    modelled = (step for step in plan.steps if not isinstance(step.method, Keep | Fresh | Passive))
+    modelled = (step for step in plan.steps if step.method.role is Role.MODELLED)
     telling = [
         s
         for s in modelled
         if set(targets) & {*s.columns, *s.predictors, *(plan.strata if s.stratified else ())}
     ]
     for step in telling:
-        if cause := step.method._gives_away():
+        if cause := step.method.traits.reveals:
             raise PlanError(
                 f"Take the risk of {listing(targets)} to be 1 against an intruder who knows all "
                 f"other records: {step.method.name!r} {cause}. For a weaker one, use `risk.cap`."
@@ -231,7 +244,7 @@ def _note_protections(exposure: Exposure, steps: Sequence[Step]) -> None:
         "may learn more. The risk before the change is the safer figure."
     )
     for name in (name for name in exposure.release.protected if name in used):
-        exposure.note(name, "protection_ignored", message)
+        exposure.notes.append(caution(name, "protection_ignored", message))
 
 
 def _guesses(values: CrossTable, people: Array, most: int, rng: Rng) -> Array:

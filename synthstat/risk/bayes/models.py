@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,18 +17,12 @@ from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.errors import DataError
-from synthstat.core.parallel.threads import stream
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.release import weights_of
-from synthstat.methods.base import (
-    JointMethod,
-    Method,
-    Predictors,
-    Target,
-    as_classes,
-    states_of,
-    target_of,
-)
+from synthstat.methods.base import JointMethod, Method, states_of
+from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.predictors import Predictors, Target, as_classes, target_of
 from synthstat.plan import Plan, Step
 from synthstat.risk.bayes import sampling
 from synthstat.risk.bayes.counting import Cells, Labeller, Leaves
@@ -64,10 +59,10 @@ class Models:
         release, original = self._exposure.release, self._exposure.frames[0]
         if not release.is_self_weighting:
             return None
-        if release.weights not in original:
-            self._note_unweighted(release.weights)
+        if release.weight_column not in original:
+            self._note_unweighted(release.weight_column)
             return None
-        return weights_of([original], release.weights, [])[0]
+        return weights_of([original], release.weight_column, [])[0]
 
     def _note_unweighted(self, name: Name) -> None:
         if self._exposure.release.is_self_weighting:
@@ -88,7 +83,7 @@ class Models:
         return inside
 
     def _of_step(self, step: Step, covers: Callable[[Table], Array]) -> Iterator[Part]:
-        is_table = isinstance(step.method, methods.Catall)
+        is_table = step.method.traits.likelihood == "table"
         if is_table and all(self._tables[0].columns[name].kind.has_levels for name in step.columns):
             self._note_unweighted(step.columns[0])
             yield self._table(step, covers)
@@ -118,13 +113,13 @@ class Models:
         free = [np.ones(table.size, bool) for table in self._tables]
         if self._weights is not None:
             free[0] &= self._weights > 0
-        for rule in self._plan._fixed(name):
+        for rule in self._plan.fixed_rules(name):
             for flags, frame in zip(free, self._exposure.frames, strict=True):
-                flags &= ~rule._condition.test(dict(frame.items()), len(frame))[0]
+                flags &= ~rule.expression.test(dict(frame.items()), len(frame))[0]
         return free
 
     def _table(self, step: Step, covers: Callable[[Table], Array]) -> Part:
-        assert isinstance(step.method, methods.Catall)
+        method: Any = step.method
         rows = [Rows(table, np.flatnonzero(covers(table))) for table in self._tables]
         size = math.prod(
             len(np.unique(self._tables[0].codes_of(name)[rows[0].rows])) for name in step.columns
@@ -132,7 +127,7 @@ class Models:
         evidence = Cells(
             rows,
             _cells(rows, step.columns),
-            step.method.priorn / size,
+            method.priorn / size,
             self._exposure.release.proper,
         )
         return Part(evidence, covers, np.ones(self._tables[0].size, bool))
@@ -146,9 +141,9 @@ class Models:
             self._note_unweighted(part.name)
             yield regression
             return
-        if isinstance(method, methods.Sample | methods.Satcat):
-            leaf_of = _cells(rows, part.predictors if isinstance(method, methods.Satcat) else ())
-        elif isinstance(method, methods.Cart | methods.Ctree):
+        if method.traits.likelihood == "cells":
+            leaf_of = _cells(rows, () if method.traits.predictors == "none" else part.predictors)
+        elif method.traits.likelihood == "tree":
             leaf_of = self._tree(method, part, rows[0])
         else:
             self._exposure.note(
@@ -167,28 +162,25 @@ class Models:
             self._exposure.note(part.name, "loose_fit", message)
         yield leaves
 
-    def _tree(self, method: methods.Cart | methods.Ctree, part: "_Half", real: Rows) -> Labeller:
+    def _tree(self, method: Any, part: "_Half", real: Rows) -> Labeller:
         rng = stream(self._seed)
         x = Predictors(real.table, part.predictors, real.rows, self._weights)
-        (tree,) = method._leaves(x, part.target(real), rng).trees
+        (tree,) = method.leaves(x, part.target(real), rng).trees
         leaf_of_row = np.zeros(real.table.size, np.int64)
         for leaf, members in enumerate(tree.leaves()):
             leaf_of_row[members] = leaf
         return lambda rows: leaf_of_row[tree.donors(rows.table.codes, rows.rows, rng)]
 
     def _regression(self, part: "_Half", rows: Sequence[Rows]) -> sampling.Regression | None:
-        method, real = part.method, part.values(rows[0])
-        if (
-            not method._invents_numbers
-            or getattr(method, "denom", None) is not None
-            or not np.ptp(real)
-        ):
+        method: Any = part.method
+        likelihood, real = method.traits.likelihood, part.values(rows[0])
+        if likelihood not in ("multinomial", "normal", "poisson") or not np.ptp(real):
             return None
 
         def numbers(some: Rows) -> Array:
             return some.table.cells[part.name].values[some.rows]
 
-        if isinstance(method, methods.Polyreg | methods.Polr):
+        if likelihood == "multinomial":
             classes = np.unique(real)
             rows = [Rows(r.table, r.rows[np.isin(part.values(r), classes)]) for r in rows]
             posterior = sampling.multinomial(len(classes))
@@ -201,8 +193,8 @@ class Models:
                 raise DataError(
                     f"{method.name!r} did not make {part.name!r}: it {objection}. Correct `method`."
                 )
-            is_normal = isinstance(method, methods.Norm)
-            scaled = method._transform(known)[0] if isinstance(method, methods.Norm) else known
+            is_normal = likelihood == "normal"
+            scaled = method.transform(known)[0] if is_normal else known
             posterior = sampling.normal if is_normal else sampling.poisson
 
             def value_of(some: Rows) -> Array:
@@ -240,7 +232,14 @@ def _halves(
         return covers(table) & (states(Rows(table, table.all_rows())) == REGULAR)
 
     return [
-        _Half(name, method._for_states(), predictors, covers, states, is_value=False),
+        _Half(
+            name,
+            method.state_model() or FALLBACK_METHOD,
+            predictors,
+            covers,
+            states,
+            is_value=False,
+        ),
         _Half(
             name,
             method,

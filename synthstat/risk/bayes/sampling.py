@@ -15,7 +15,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.special import logsumexp, softmax
 
 from synthstat.core.errors import PlanError
-from synthstat.core.parallel.threads import stream
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Names
 from synthstat.kernels import regression
 from synthstat.kernels.regression.algebra import cross_product, cross_products

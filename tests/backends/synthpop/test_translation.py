@@ -87,7 +87,7 @@ def test_a_formula_has_the_same_values_in_r(text):
         ({"rules": [Fixed("vote", "Dole", "log(age) < 3")]}, "a plain column on one side"),
         ({"method": {"tv_news_days": "poisson"}}, "'poisson' for 'tv_news_days'"),
         ({"method": {"vote": methods.Cart(minbucket=9)}}, "other columns set it otherwise"),
-        ({"method": "guarded"}, "no balanced draws"),
+        ({"method": "guarded"}, "'guarded' for 'age': it has no such method"),
         ({"method": {"age": methods.Cart(draw="balanced")}}, "no balanced draws"),
         ({"smoothing": {"age": "rare"}}, "\"rare\" for 'age'"),
         ({"method": {"age": "keep"}, "strata": "vote"}, "\"keep\" for 'age' with `strata`"),

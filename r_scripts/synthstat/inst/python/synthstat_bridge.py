@@ -6,7 +6,6 @@ crosses as its names and, for each column, a type, an array of doubles and any l
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -73,7 +72,7 @@ def report(options: Parcel, methods: Parcel, files: list[str]) -> Parcel:
     """`methods` has, by candidate, the name of each column's method in the order of visit."""
     given = _unpack(options)
     named = given.pop("synthetic").items()
-    candidates = {name: replace(made, methods=methods.get(name) or {}) for name, made in named}
+    candidates = {name: made.with_json({"methods": methods.get(name)}) for name, made in named}
     result = ss.report(synthetic=candidates, **given)
     if files:
         result.save(*files)
@@ -108,7 +107,7 @@ def _unpack(item: Any) -> Any:
         return pd.concat(map(_to_series, item["columns"]), axis=1, keys=item[".table"])
     if ".object" in item:
         built = _public(item[".object"])(**_unpack(item["arguments"] or {}))
-        return replace(built, **item["facts"]) if item.get("facts") else built
+        return built.with_json(item["facts"]) if item.get("facts") else built
     return {... if key == ".others" else key: _unpack(value) for key, value in item.items()}
 
 

@@ -8,11 +8,11 @@ from synthstat.backends.native.weights.totals import Totals, shifted_margins
 from synthstat.core.data.codecs import Cells, Numbers
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, listing
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.chunks import Chunk
 from synthstat.core.types import Array, Rng
-from synthstat.methods import Passive
-from synthstat.plan import Prepared
+from synthstat.methods.traits import Role
+from synthstat.plan import Planned
 
 _JITTER = 0.1
 _LEAST_MEAN_UNITS = 2  # below this, rounding to the column's precision would flatten the weights
@@ -21,15 +21,15 @@ _STRAINED = 5  # the factor by which calibration may change a weight without a n
 
 
 class Weighting:
-    def __init__(self, prepared: Prepared) -> None:
-        weights, real, table = prepared.plan.weights, prepared.weights, prepared.table
+    def __init__(self, planned: Planned) -> None:
+        weights, real, table = planned.plan.weights, planned.weights, planned.table
         assert weights is not None and real is not None
         self.name, self._strategy = weights.column, weights.strategy
-        codec = prepared.codecs[self.name]
+        codec = planned.codecs[self.name]
         assert isinstance(codec, Numbers)
         self._codec, self._real, self._table = codec, real, table
-        self._weighs_models = weights._weighs_models
-        self._is_formula = self.name in prepared.plan._made_by(Passive)
+        self._weighs_models = weights.weighs_models
+        self._is_formula = self.name in planned.plan.with_role(Role.COMPUTED)
         self._design = Totals(weights.design, None, table, real)
         self._margins = [Totals(n, known, table, real) for n, known in weights.calibrate.items()]
         self._notes = self._design.doubts(real) if weights.design else []
@@ -64,7 +64,7 @@ class Weighting:
         if is_given:
             message = "Given rows are no sample of the population, so they are not calibrated."
             if self._margins:
-                notes.append(Note(self.name, "totals_not_met", message))
+                notes.append(caution(self.name, "totals_not_met", message))
         elif self._margins:
             margins = [totals.margin(table, weights, self.total, notes) for totals in self._margins]
             weights = self._calibrated(weights, margins, notes)
@@ -75,7 +75,7 @@ class Weighting:
         self._check(stored.to_numpy(float), margins, notes)
         if self._strategy == "design" and np.isin(stored, self._real).mean() > 0.5:
             message = "The design gives most rows a real weight again, which may reveal its group."
-            notes.append(Note(self.name, "copies_records", message))
+            notes.append(caution(self.name, "copies_records", message))
         if self._weighs_models and not is_given:
             notes += shifted_margins(self._table, self._real, table, weights)
         return stored, notes
@@ -146,4 +146,4 @@ class Weighting:
                     f"The weighted totals of {listing(totals.names)} are off by up to "
                     f"{misses.max():.3g}: the margins conflict, or the weights are too coarse."
                 )
-                notes.append(Note(self.name, "totals_not_met", message))
+                notes.append(caution(self.name, "totals_not_met", message))

@@ -9,7 +9,7 @@ from synthstat.backends.native.weights.calibration import Margin
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, listing
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import effective_size
 from synthstat.core.types import Array, Names
 
@@ -41,7 +41,7 @@ class Totals:
                 f"{few} groups of {listing(names)} have fewer than {_EXPOSING_SIZE} rows, so their "
                 "totals give away real weights. Use coarser groups."
             )
-            self.exposures.append(Note(None, "copies_records", message))
+            self.exposures.append(caution(None, "copies_records", message))
         if lacking := np.count_nonzero((self._levels(real) < 0) & (weights > 0)):
             raise PlanError(
                 f"`calibrate` has no total for the levels of {listing(names)} in {lacking} "
@@ -92,7 +92,7 @@ class Totals:
                 f"{np.count_nonzero(level < 0)} rows are in a group that the original lacks, so "
                 "the totals of all its groups are scaled, and not exact. Use coarser groups."
             )
-            notes.append(Note(None, "totals_not_met", message))
+            notes.append(caution(None, "totals_not_met", message))
         totals = np.append(totals, strays / weights.sum() * self.grand)
         return Margin(level % len(totals), totals * (grand / (totals.sum() or 1)))
 
@@ -111,5 +111,5 @@ def shifted_margins(real: Table, weights: Array, table: Table, made: Array) -> l
                 "Its shares miss the weighted original's. Small leaves undo unequal weights only "
                 'in part: raise `minbucket`, use "ctree", visit it earlier, or `calibrate` on it.'
             )
-            notes.append(Note(name, "totals_not_met", message))
+            notes.append(caution(name, "totals_not_met", message))
     return notes

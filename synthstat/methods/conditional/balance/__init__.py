@@ -10,11 +10,11 @@ import numpy as np
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.sampling import within_runs
 from synthstat.core.types import Array, Rng
-from synthstat.methods.base import Predictors, Target
 from synthstat.methods.conditional.balance.limits import grouping_of
 from synthstat.methods.conditional.balance.slopes import Slopes
 from synthstat.methods.conditional.balance.tables import Tables
 from synthstat.methods.conditional.leaves import Leaves
+from synthstat.methods.predictors import Predictors, Target
 
 _SWEEPS = 10
 
@@ -34,7 +34,7 @@ class BalancedLeaves:
         ranks = np.unique(self._values, return_inverse=True)[1]
         first_number = None if y.n_classes else 0
         classes = grouping_of(ranks, ranks.max() + 1, first_number, least)[ranks]
-        donors = Predictors(x._table, x.names, rows, x._table_weights)
+        donors = Predictors(x.table, x.names, rows, x.table_weights)
         self._tables = Tables(donors, leaves, classes, least) if x.names else None
         self._slopes = Slopes(donors, leaves, None if y.n_classes else self._values, least)
 
@@ -43,7 +43,7 @@ class BalancedLeaves:
 
         # Shuffled, or else the order of the rows would follow that of the values.
         shuffled = rng.permutation(len(x))
-        leaves = self._tree.leaves_of(x._table.codes, x._rows[shuffled], rng)
+        leaves = self._tree.leaves_of(x.table.codes, x.rows[shuffled], rng)
         by_leaf = np.argsort(leaves, kind="stable")
         order, leaves = shuffled[by_leaf], leaves[by_leaf]
         counts = np.bincount(leaves)

@@ -7,8 +7,8 @@ import numpy as np
 from synthstat.core.data.column import Column
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array, Name
-from synthstat.methods.base import Predictors
 from synthstat.methods.conditional.balance.limits import NOTHING, grouping_of, tamed, trust_in
+from synthstat.methods.predictors import Predictors
 
 if TYPE_CHECKING:
     from synthstat.kernels.trees.swap import Products
@@ -21,7 +21,7 @@ class Slopes:
     """
 
     def __init__(self, x: Predictors, leaves: Array, numbers: Array | None, least: int) -> None:
-        weights = x._weights_or_ones
+        weights = x.weights_or_ones
         self._response = np.zeros(len(x)) if numbers is None else tamed(numbers, numbers, least)
         residuals = _centred(self._response, leaves, weights)
         self._unit = max(float(residuals.std()), NOTHING)
@@ -29,7 +29,7 @@ class Slopes:
         contrasts = []
         for name in x.names if residuals.any() else ():
             stop_if_cancelled()
-            column, codes = x._table.columns[name], x._table.codes_of(name)[x._rows]
+            column, codes = x.table.columns[name], x.table.codes_of(name)[x.rows]
             if column.kind.has_levels:
                 group = grouping_of(codes, column.n_codes, None, least)
                 self._score_of_code[name] = _means(residuals, group[codes], weights)[group]
@@ -56,7 +56,7 @@ class Slopes:
         scores = np.empty((len(x), len(self._score_of_code)))
         for j, (name, score) in enumerate(self._score_of_code.items()):
             stop_if_cancelled()
-            scores[:, j] = _centred(score[x._table.codes_of(name)[x._rows]], leaves, weights)
+            scores[:, j] = _centred(score[x.table.codes_of(name)[x.rows]], leaves, weights)
         return scores
 
 

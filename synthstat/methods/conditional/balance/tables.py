@@ -6,8 +6,8 @@ import numpy as np
 
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array
-from synthstat.methods.base import Predictors
 from synthstat.methods.conditional.balance.limits import MOST_GROUPS, grouping_of, trust_in
+from synthstat.methods.predictors import Predictors
 
 if TYPE_CHECKING:
     from synthstat.kernels.trees.swap import Counts
@@ -26,7 +26,7 @@ class Tables:
     """
 
     def __init__(self, x: Predictors, leaves: Array, classes: Array, least: int) -> None:
-        weights = x._weights_or_ones
+        weights = x.weights_or_ones
         self._groups = _Groups(x, least)
         self._classes, self._each_class = classes, np.eye(int(classes.max()) + 1)
         self._shares = np.zeros((leaves.max() + 1, len(self._each_class)))
@@ -67,10 +67,10 @@ class _Groups:
     """A row's group by each predictor, and then by each pair of it and the first that varies."""
 
     def __init__(self, x: Predictors, least: int) -> None:
-        columns = [x._table.columns[name] for name in x.names]
+        columns = [x.table.columns[name] for name in x.names]
         self._groupings = [
             grouping_of(codes, c.n_codes, None if c.kind.has_levels else c.first_on_scale, least)
-            for c, codes in zip(columns, x._codes(), strict=True)
+            for c, codes in zip(columns, x.codes(), strict=True)
         ]
         self._varying = [j for j, grouping in enumerate(self._groupings) if grouping.any()]
         alone, fewest = self._alone(x), 4 * _LEAST_VARIANCE
@@ -86,7 +86,7 @@ class _Groups:
         return np.ascontiguousarray(np.array([*alone, *crossed]).T)
 
     def _alone(self, x: Predictors) -> list[Array]:
-        return [group[codes] for group, codes in zip(self._groupings, x._codes(), strict=True)]
+        return [group[codes] for group, codes in zip(self._groupings, x.codes(), strict=True)]
 
     def _pairs(self, alone: list[Array], j: int) -> Array:
         return alone[self._varying[0]].astype(np.int64) * MOST_GROUPS + alone[j]

@@ -8,7 +8,8 @@ import numpy as np
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array, Name, Names, Rng
-from synthstat.methods.joint.ipso import IPSO, algebra
+from synthstat.methods.joint.ipso import algebra
+from synthstat.methods.joint.ipso.options import Options
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -20,7 +21,7 @@ _MARGIN = 0.01  # in standard deviations
 
 class Group:
     def __init__(
-        self, method: IPSO, names: Names, x: "csr_array", y: Array, weights: Array | None
+        self, method: Options, names: Names, x: "csr_array", y: Array, weights: Array | None
     ) -> None:
         stop_if_cancelled()
         self._method, self._names, self.spread = method, names, y.std(axis=0)

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from synthstat.core.errors import listing
-from synthstat.core.parallel.threads import stream
+from synthstat.core.notes import Note, caution
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array
-from synthstat.methods.base import Predictors
 from synthstat.methods.design_matrix import Design
 from synthstat.methods.joint import numeric_block
-from synthstat.methods.joint.ipso import IPSO
 from synthstat.methods.joint.ipso.algebra import Span
+from synthstat.methods.joint.ipso.options import Options
 from synthstat.methods.joint.ipso.sampler import has_all, standardised
+from synthstat.methods.predictors import Predictors
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,31 +32,31 @@ class _Summary(NamedTuple):
 
 
 class Review:
-    def __init__(self, method: IPSO, real: Predictors) -> None:
+    def __init__(self, method: Options, real: Predictors) -> None:
         self._method, self._x = method, tuple(method.x)
-        self._design = Design.plain(real._table, self._x)
+        self._design = Design.plain(real.table, self._x)
         self._values = numeric_block.numbers_in(real)
-        self._centre, spread = numeric_block.centre_and_spread(self._values, real._weights_or_ones)
+        self._centre, spread = numeric_block.centre_and_spread(self._values, real.weights_or_ones)
         self._spread = np.where(spread > 0, spread, 1)
-        self._real, self._is_weighted = self._complete(real), real._weights is not None
+        self._real, self._is_weighted = self._complete(real), real.weights is not None
         self._summary = self._summarise(self._real, self._matrix(self._real))
 
     def _complete(self, block: Predictors) -> Predictors:
         has_y = ~numeric_block.states_in(block).any(axis=1)
-        return block.take(np.flatnonzero(has_y & has_all(block._with(self._x))))
+        return block.take(np.flatnonzero(has_y & has_all(block.with_columns(self._x))))
 
     def _matrix(self, block: Predictors) -> "csr_array":
-        return self._design.matrix(block._table, block._rows)
+        return self._design.matrix(block.table, block.rows)
 
     def _summarise(self, block: Predictors, matrix: "csr_array") -> _Summary | None:
         if len(block) < 2:
             return None
-        weights, x = block._weights_or_ones, block._with(self._x)
+        weights, x = block.weights_or_ones, block.with_columns(self._x)
         scores = (numeric_block.numbers_in(block) - self._centre) / self._spread
         both, roots = np.array([*scores.T, *standardised(x)]).T, np.sqrt(weights)[:, None]
         means = weights @ both / len(block)
         deviations = (both - means) * roots
-        span = Span(matrix if block._weights is None else (matrix * roots).tocsr())
+        span = Span(matrix if block.weights is None else (matrix * roots).tocsr())
         coefficients, residuals = span.regress(scores * roots)
         return _Summary(
             means,
@@ -65,9 +66,10 @@ class Review:
             len(block) - span.freedom,
         )
 
-    def notes(self, block: Predictors, is_aligned: bool) -> list[str]:
-        found = [self._exactness(block), *self._ranges(block), *self._likeness(block, is_aligned)]
-        return found + self._repeats(block) if is_aligned else found
+    def notes(self, block: Predictors, is_aligned: bool) -> list[str | Note]:
+        leaks = [*self._likeness(block, is_aligned), *(self._repeats(block) if is_aligned else ())]
+        cautions = [caution(None, "copies_records", message) for message in leaks]
+        return [self._exactness(block), *self._ranges(block), *cautions]
 
     def _exactness(self, block: Predictors) -> str:
         complete = self._complete(block)

@@ -11,14 +11,15 @@ from synthstat.core.data.codecs import Cells, Numbers
 from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.microaggregation import mdav
+from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import in_proportion, rounded_to_total
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import Predictors, as_classes
 from synthstat.methods.conditional.trees import Cart
 from synthstat.methods.design_matrix import Design
 from synthstat.methods.joint import numeric_block
-from synthstat.methods.joint.ipso import IPSO, MOST_SIMILAR
 from synthstat.methods.joint.ipso.group import Group
+from synthstat.methods.joint.ipso.options import MOST_SIMILAR, Options
+from synthstat.methods.predictors import Predictors, as_classes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -30,18 +31,18 @@ _NO_GROUP = -1
 class Exact:
     """`draw_all` makes a whole table at once. `draw` makes any rows, and is never exact."""
 
-    def __init__(self, method: IPSO, x: Predictors, block: Predictors, rng: Rng) -> None:
+    def __init__(self, method: Options, x: Predictors, block: Predictors, rng: Rng) -> None:
         self._method, self._real_x, self._columns = method, x, numeric_block.columns_of(block)
-        self._names, self._design = block.names, Design.plain(x._table, tuple(method.x))
+        self._names, self._design = block.names, Design.plain(x.table, tuple(method.x))
         values, self._states = numeric_block.numbers_in(block), numeric_block.states_in(block)
-        self._centre, self._spread = numeric_block.centre_and_spread(values, block._weights_or_ones)
+        self._centre, self._spread = numeric_block.centre_and_spread(values, block.weights_or_ones)
         self._unit = np.where(self._spread > 0, self._spread, 1)
         self._scores = (values - self._centre) / self._unit
         self._limits = np.array([self._bounds_of(column) for column in self._columns]).T
         self._pattern = CrossTable(list(self._states.T), len(x)).cell
         self._cells = CrossTable(self._keys(x, self._states), len(x))
         self._real_group = self._clusters(x)
-        self.notes: list[str] = []
+        self.notes: list[str | Note] = []
         self._fit(x)
         self._gaps = None
         if x.names and self._states.any():
@@ -60,8 +61,8 @@ class Exact:
 
     def _keys(self, x: Predictors, states: Array) -> list[Array]:
         """Each pattern of gaps is a group, since rows with gaps differ from the others."""
-        clusters = x._with(self._method._cluster_column)._codes()
-        return [*clusters, ~has_all(x._with(tuple(self._method.x))), *states.T]
+        clusters = x.with_columns(self._method._cluster_column).codes()
+        return [*clusters, ~has_all(x.with_columns(tuple(self._method.x))), *states.T]
 
     def _clusters(self, x: Predictors) -> Array:
         group = self._cells.cell.copy()
@@ -72,7 +73,7 @@ class Exact:
         return group
 
     def _fit(self, x: Predictors) -> None:
-        matrix, weights = self._matrix(x), x._weights
+        matrix, weights = self._matrix(x), x.weights
 
         def fit(rows: Array) -> Group:
             known = self._states[rows[0]] == REGULAR
@@ -84,7 +85,7 @@ class Exact:
             raise PlanError(f"No row has all of {listing(self._names)}. Give IPSO fewer columns.")
         self._pooled, self._groups = fit(complete), dict[int, Group]()
         self._require_protection(self._pooled, complete)
-        leverages, has_x = np.zeros(len(x)), has_all(x._with(tuple(self._method.x)))
+        leverages, has_x = np.zeros(len(x)), has_all(x.with_columns(tuple(self._method.x)))
         for label, rows in _split(self._real_group):
             if self._states[rows[0]].all():
                 continue
@@ -94,7 +95,7 @@ class Exact:
             if group.freedom >= group.needed_freedom and not self._determined(group, rows):
                 self._groups[label], leverages[rows] = group, group.leverages
         leverages[complete] = np.maximum(leverages[complete], self._pooled.leverages)
-        self._flag(np.bincount(x._rows, leverages))  # a bootstrap sample repeats records
+        self._flag(np.bincount(x.rows, leverages))  # a bootstrap sample repeats records
 
     def _determined(self, group: Group, rows: Array) -> list[Name]:
         """The columns that vary, but that `x` gives to within their own precision."""
@@ -133,15 +134,16 @@ class Exact:
     def _flag(self, leverages: Array) -> None:
         if len(exposed := np.flatnonzero(leverages >= _EXPOSING_LEVERAGE)):
             exactly = f", exactly for {np.count_nonzero(leverages > 1 - 1e-8)}"
-            self.notes.append(
+            message = (
                 f"Leverage exposes {len(exposed)} record(s), at the positions "
                 f"{listing(exposed.tolist())} from 0: their `x` is so unusual that the fit gives "
                 f"away their real values{exactly * (self._method.variant != 'A')}. Pool rare "
                 "levels of `x`, top-code it, or use larger clusters."
             )
+            self.notes.append(caution(None, "copies_records", message))
 
     def _matrix(self, x: Predictors) -> "csr_array":
-        return self._design.matrix(x._table, x._rows)
+        return self._design.matrix(x.table, x.rows)
 
     def draw(self, x: Predictors, rng: Rng) -> list[Cells]:
         states = self._drawn_states(x, rng)
@@ -149,7 +151,6 @@ class Exact:
         return self._as_cells(scores, states)
 
     def draw_all(self, x: Predictors, rng: Rng, is_aligned: bool) -> list[Cells]:
-        """`is_aligned` says that the rows are the real ones, as they are when a column is kept."""
         if self._method._follows_rows:
             self._require_real_rows(x, is_aligned)
             states, group = self._states, self._real_group
@@ -190,7 +191,7 @@ class Exact:
     def _drawn_states(self, x: Predictors, rng: Rng) -> Array:
         """Gaps and special values are drawn too, since to leave them in place is to copy them."""
         if self._gaps is None:
-            rows = in_proportion(self._real_x._weights_or_ones, len(x), rng)
+            rows = in_proportion(self._real_x.weights_or_ones, len(x), rng)
             return self._states[rng.permutation(rows)]
         examples = np.unique(self._pattern, return_index=True)[1]
         return self._states[examples[self._gaps.draw(x, rng)]]
@@ -204,14 +205,14 @@ def has_all(x: Predictors) -> Array:
     """The rows with neither a gap nor a code for one."""
     flags = np.ones(len(x), bool)
     for column in numeric_block.columns_of(x):
-        flags &= column.is_on_scale(x._cells(column.name))
+        flags &= column.is_on_scale(x.cells(column.name))
     return flags
 
 
 def standardised(x: Predictors) -> list[Array]:
     """The z-scores of the columns that are on a scale."""
     return [
-        c.standardised(x._cells(c.name))
+        c.standardised(x.cells(c.name))
         for c in numeric_block.columns_of(x)
         if not c.kind.has_levels
     ]

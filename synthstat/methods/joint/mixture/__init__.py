@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import ClassVar
 
 import numpy as np
 
 from synthstat.core.crosstab import Groups
 from synthstat.core.data.codecs import Cells
 from synthstat.core.errors import as_names, listing, require_columns, require_whole
+from synthstat.core.notes import Note
 from synthstat.core.sampling import effective_size
 from synthstat.core.types import Array, Name, Rng
-from synthstat.methods.base import BlockMethod, BlockSampler, Predictors
+from synthstat.methods.base import JointMethod, JointSampler
 from synthstat.methods.joint import numeric_block
 from synthstat.methods.joint.mixture.gibbs import Chain, Mixture, split_r_hat
+from synthstat.methods.predictors import Predictors
+from synthstat.methods.traits import Traits
 
 _CHAINS = 2
 _KEPT_DRAWS = 50
@@ -22,7 +24,7 @@ _SETTLED = 1.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class PseudoLikelihood(BlockMethod):
+class PseudoLikelihood(JointMethod):
     """A mixture model of the population, fitted to a weighted sample by MCMC.
 
     Two chains run for `iterations` each, and their first halves are dropped. The columns in `log`
@@ -32,31 +34,37 @@ class PseudoLikelihood(BlockMethod):
     components: int = 20
     iterations: int = 500
     log: Sequence[Name] = ()
-    _uses_algebra: ClassVar[bool] = True
-    _invents_numbers: ClassVar[bool] = True
-    _takes_weights: ClassVar[bool] = True
+    traits = Traits(
+        predictors="none",
+        uses_blas=True,
+        invents_values=True,
+        takes_weights=True,
+        needs_weights=True,
+    )
 
     def __post_init__(self) -> None:
         require_whole(self.components, "components")
         require_whole(self.iterations, "iterations", least=20)
         object.__setattr__(self, "log", as_names(self.log, "log"))
 
-    def _objection(self, block: Predictors) -> str | None:
+    def objection(self, block: Predictors) -> str | None:
         require_columns(self.log, block.names, "`log` of `PseudoLikelihood`")
-        logged = block._with(tuple(self.log))
+        logged = block.with_columns(tuple(self.log))
         if numeric_block.needs_all_numbers(logged) or (numeric_block.numbers_in(logged) <= 0).any():
             return f"takes logarithms of {listing(self.log)}, so they need `semicont` for any 0"
         return None
 
-    def _fit(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         return _Population(*self._posterior(block, rng))
 
-    def _fit_proper(self, x: Predictors, block: Predictors, rng: Rng) -> BlockSampler:
+    def fit_proper(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         coding, mixtures, notes = self._posterior(block, rng)
         return _Population(coding, [mixtures[rng.integers(len(mixtures))]], notes)
 
-    def _posterior(self, block: Predictors, rng: Rng) -> tuple["_Coding", list[Mixture], list[str]]:
-        coding, weights = _Coding(block, self.log), block._weights_or_ones
+    def _posterior(
+        self, block: Predictors, rng: Rng
+    ) -> tuple["_Coding", list[Mixture], list[Note]]:
+        coding, weights = _Coding(block, self.log), block.weights_or_ones
         weights = weights * effective_size(weights) / weights.sum()
         mixtures, traces = [], []
         for _ in range(_CHAINS):
@@ -68,17 +76,18 @@ class PseudoLikelihood(BlockMethod):
         return coding, thinned, [_diagnosis(split_r_hat(np.array(traces)))]
 
 
-def _diagnosis(r_hats: Array) -> str:
+def _diagnosis(r_hats: Array) -> Note:
     fit, moments = r_hats[0], r_hats[1:].max(initial=1)
     verdict = "The chains agree."
     if moments > _SETTLED:
         verdict = "The chains have not converged: raise `iterations`."
     elif fit > _SETTLED:
         verdict = "The chains agree on those moments, but found different mixtures; both are used."
-    return (
+    message = (
         f"Split R-hat of the mixture is {moments:.2f} at worst for its means, variances and "
         f"shares, and {fit:.2f} for its log-likelihood (under {_SETTLED} is good). {verdict}"
     )
+    return Note(None, "model", message, needs_attention=bool(moments > _SETTLED))
 
 
 class _Coding:
@@ -86,16 +95,16 @@ class _Coding:
 
     def __init__(self, block: Predictors, log: Sequence[Name]) -> None:
         self._columns = numeric_block.columns_of(block)
-        classes = (column.classes(block._cells(column.name)) for column in self._columns)
+        classes = (column.classes(block.cells(column.name)) for column in self._columns)
         found = [np.unique(some, return_inverse=True) for some in classes]
         self._labels = [labels for labels, _ in found]
         self.classes = np.column_stack([classes for _, classes in found])
         self._numeric = tuple(c.name for c in self._columns if not c.kind.has_levels)
-        values = numeric_block.numbers_in(block._with(self._numeric))
+        values = numeric_block.numbers_in(block.with_columns(self._numeric))
         self._floor = np.where((values < 0).any(axis=0), -np.inf, 0)
         self._is_logged = np.array([name in log for name in self._numeric], bool)
         values[:, self._is_logged] = np.log(values[:, self._is_logged])
-        self._centre, self._spread = numeric_block.centre_and_spread(values, block._weights_or_ones)
+        self._centre, self._spread = numeric_block.centre_and_spread(values, block.weights_or_ones)
         self._varies = self._spread > 0
         self.scores = (values - self._centre)[:, self._varies] / self._spread[self._varies]
 
@@ -126,7 +135,7 @@ class _Coding:
 class _Population:
     coding: _Coding
     mixtures: Sequence[Mixture]
-    notes: Sequence[str]
+    notes: Sequence[Note]
 
     def draw(self, x: Predictors, rng: Rng) -> list[Cells]:
         scores = np.empty((len(x), self.coding.scores.shape[1]))

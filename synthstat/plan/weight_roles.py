@@ -8,23 +8,23 @@ import numpy as np
 from synthstat.core.data.codecs import Codec, Numbers
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.types import Array, Name
-from synthstat.methods import Cart, Dummy, PseudoLikelihood
-from synthstat.methods.base import BlockMethod, Technique
-from synthstat.plan.resolve_method import Fresh, Keep
+from synthstat.methods.base import MethodBase
+from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.special import Fresh, Keep, Reweigh
 from synthstat.plan.settings import Settings
-from synthstat.plan.weights import Reweigh, Weights
+from synthstat.plan.weights import Weights
 
 
-def settle_weights(chosen: dict[Name, Technique], settings: Settings) -> Weights | None:
+def settle_weights(chosen: dict[Name, MethodBase], settings: Settings) -> Weights | None:
     """Decide the strategy, and set the weight's method in `chosen` to match."""
     if (weights := settings.weights) is None:
         return None
-    name, is_mixture = weights.column, any(isinstance(m, PseudoLikelihood) for m in chosen.values())
-    usual = "design" if weights.design else "sample" if is_mixture else "column"
+    name, needs_weights = weights.column, any(m.traits.needs_weights for m in chosen.values())
+    usual = "design" if weights.design else "sample" if needs_weights else "column"
     weights = replace(weights, strategy=weights.strategy or usual)
-    if isinstance(chosen[name], Dummy):
+    if chosen[name].traits.learns_nothing:
         raise PlanError(f"As a dummy, {name!r} holds no weights. Leave `weights` out.")
-    if is_mixture and not weights._weighs_models:
+    if needs_weights and not weights.weighs_models:
         raise PlanError('Pseudo-likelihood needs the weights\' strategy "sample" or "population".')
     if weights.strategy != "column":
         if name in settings.method or chosen[name] == Keep() != settings.default_method:
@@ -33,18 +33,18 @@ def settle_weights(chosen: dict[Name, Technique], settings: Settings) -> Weights
                 'or have a method. Leave that out, or use the strategy "column".'
             )
         chosen[name] = Reweigh()
-    elif name not in settings.method and isinstance(chosen[name], BlockMethod):
-        chosen[name] = Cart()
+    elif name not in settings.method and chosen[name].is_block:
+        chosen[name] = FALLBACK_METHOD
     _check_roles(weights, chosen, settings)
     return weights
 
 
-def _check_roles(weights: Weights, chosen: Mapping[Name, Technique], settings: Settings) -> None:
+def _check_roles(weights: Weights, chosen: Mapping[Name, MethodBase], settings: Settings) -> None:
     name = weights.column
-    if fresh := [other for other in (name, *weights._others) if chosen[other] == Fresh()]:
+    if fresh := [other for other in (name, *weights.other_columns) if chosen[other] == Fresh()]:
         raise PlanError(f"`weights` uses {listing(fresh)}. Pass `identifiers` without them.")
     kept = [n for n in chosen if settings.method.get(n, settings.default_method) == Keep()]
-    if weights._weighs_models and (kept := [other for other in kept if other != name]):
+    if weights.weighs_models and (kept := [other for other in kept if other != name]):
         raise PlanError(
             f"{listing(kept)} are kept, so the rows are the sample's and cannot all count the "
             'same. Synthesise those columns, or use the strategy "column" or "design".'
@@ -54,8 +54,8 @@ def _check_roles(weights: Weights, chosen: Mapping[Name, Technique], settings: S
             raise PlanError(f"{name!r} is kept or given, so it cannot be calibrated. Drop one.")
         return
     names = tuple(chosen)
-    users = [repr(rule) for rule in settings.rules if name in rule._columns(names)]
-    users += [f"The method of {n!r}" for n, m in chosen.items() if name in m._inputs(names)]
+    users = [repr(rule) for rule in settings.rules if name in rule.columns_in(names)]
+    users += [f"The method of {n!r}" for n, m in chosen.items() if name in m.inputs(names)]
     if name in settings.strata:
         users.append("`strata`")
     if chosen[name] == Reweigh() and any(name in used for used in settings.predictors.values()):

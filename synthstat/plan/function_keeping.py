@@ -30,17 +30,19 @@ def keep_functions(
     for source, result in sorted(pairs, key=lambda pair: position[pair[0]] > position[pair[1]]):
         first, second = sorted((source, result), key=position.__getitem__)
         step = steps[position[second]]
-        is_looked_up = isinstance(step.method, Lookup)
+        is_looked_up = step is not plan.steps[position[second]]
         if is_looked_up or first not in step.predictors or not isinstance(step.method, Method):
             continue  # already settled, or the user asked for no link between the two
-        invents = second == result and result in settings.method and step.method._invents_numbers
+        invents = (
+            second == result and result in settings.method and step.method.traits.invents_values
+        )
         invents = invents and not plan.kinds[result].has_levels
         is_smoothed = result in plan.smoothing or second in plan.smoothing
         if invents or is_smoothed or _rules_break_it(table, first, second):
             message = f"It is a function of {source!r}, but will not stay one with these settings."
             notes.setdefault(result, Note(result, "function_not_kept", message))
             continue
-        if second == result and result not in settings.method and not plan._fixed(result):
+        if second == result and result not in settings.method and not plan.fixed_rules(result):
             steps[position[result]] = replace(
                 step, method=Lookup(source), predictors=(source,), stratified=False
             )

@@ -1,0 +1,45 @@
+"""Sets on their way to files, and what is known of them afterwards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from synthstat.core.notes import Note, as_lines
+from synthstat.core.types import Name
+from synthstat.info import SynthesisInfo
+from synthstat.io import FilePath
+from synthstat.io.writing import write_chunks
+
+
+@dataclass(frozen=True, repr=False)
+class Written:
+    """What `Synthesizer.write` made: a file or folder of `k` rows for each set."""
+
+    paths: tuple[Path, ...]
+    k: int
+    seed: int
+    notes: tuple[Note, ...]
+
+    def __repr__(self) -> str:
+        where = ", ".join(map(str, self.paths))
+        facts = f"Wrote {self.k:,} rows to {where} (seed {self.seed})."
+        return "\n- ".join([facts, *as_lines(self.notes)])
+
+
+class Destination(NamedTuple):
+    path: FilePath
+    dialect: Mapping[str, Any]
+    escape_formulas: bool
+
+    def fill(
+        self,
+        chunks: Iterator[pd.DataFrame],
+        rows: Sequence[int],
+        info: SynthesisInfo,
+        finest_times: Mapping[Name, pd.Series],
+    ) -> tuple[Path, ...]:
+        how = (self.dialect, self.escape_formulas, finest_times)
+        return tuple(write_chunks(chunks, rows, self.path, info.to_json(), *how))

@@ -1,0 +1,120 @@
+"""The facts of a synthesis, in the one shape that results, measures and sidecars share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Self
+
+from synthstat.core.errors import FileError, require_whole
+from synthstat.core.types import FrozenMap, Name, Names
+from synthstat.core.version import __version__
+from synthstat.methods.special import Fresh, Reweigh
+from synthstat.methods.traits import Role
+from synthstat.plan import Plan
+from synthstat.privacy.guarantee import Privacy
+
+# The facts that a sidecar holds, each with what rebuilds it from JSON. One more line stores one
+# more. None may hold a seed or a record.
+_STORED: dict[str, Callable[[Any], object]] = {
+    "n": lambda n: require_whole(n, "n"),
+    "proper": {True: True, False: False}.__getitem__,
+    "kept": tuple,
+    "cont_na": lambda codes: FrozenMap({name: tuple(found) for name, found in codes.items()}),
+    "methods": FrozenMap,
+    "backend": str,
+    "versions": FrozenMap,
+    "effective_n": lambda n: require_whole(n, "effective_n"),
+    "weights": str,
+    "balanced": {True: True, False: False}.__getitem__,
+    "privacy": Privacy.of,
+    "protected": tuple,
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class SynthesisInfo:
+    """What is known of how some synthetic sets were made. `Synthesis` describes each field."""
+
+    n: int | None = None
+    proper: bool = False
+    kept: Names = ()
+    identifiers: Names = ()
+    cont_na: Mapping[Name, tuple[object, ...]] = field(default_factory=FrozenMap)
+    methods: Mapping[Name, str] = field(default_factory=FrozenMap)
+    weights: Name = None
+    weight_column: Name = None
+    effective_n: int | None = None
+    balanced: bool = False
+    privacy: Privacy | None = None
+    protected: Names = ()
+    is_thinned: bool = False
+    backend: str | None = None
+    versions: Mapping[str, str] = field(default_factory=FrozenMap)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """These are the fields above, as keywords for another object of this shape."""
+        return {fact.name: getattr(self, fact.name) for fact in fields(SynthesisInfo)}
+
+    def to_json(self) -> dict[str, Any]:
+        """Give the facts as a sidecar stores them. Files name their columns by text."""
+        stored = {name: getattr(self, name) for name in _STORED}
+        stored |= {name: list(map(str, stored[name])) for name in ("kept", "protected")}
+        stored["privacy"] = self.privacy and asdict(self.privacy)
+        return {k: v for k, v in stored.items() if v or k not in ("privacy", "protected")}
+
+    def with_json(self, stored: Mapping[str, Any]) -> Self:
+        """Take over the facts that `to_json` gave, or some of them."""
+        facts: dict[str, Any] = {}
+        for name, rebuild in _STORED.items():
+            try:
+                if stored.get(name) is not None:
+                    facts[name] = rebuild(stored[name])
+            except (AttributeError, KeyError, TypeError, ValueError):
+                message = f"The sidecar's {name!r} is damaged. Write the sets again."
+                raise FileError(message) from None
+        found = replace(self, **facts)
+        # The format gives these two roles by the names of their methods.
+        fresh, computed = (
+            tuple(name for name, method in found.methods.items() if method == special.name)
+            for special in (Fresh(), Reweigh())
+        )
+        return replace(found, identifiers=fresh, weight_column=next(iter(computed), found.weights))
+
+    def renamed(self, names: Mapping[Name, Name]) -> Self:
+        """Follow the columns to their new names."""
+
+        def new(name: Name) -> Name:
+            return names.get(name, name)
+
+        lists = {f: tuple(map(new, getattr(self, f))) for f in ("kept", "identifiers", "protected")}
+        maps = {
+            fact: FrozenMap({new(name): item for name, item in getattr(self, fact).items()})
+            for fact in ("cont_na", "methods")
+        }
+        changes: dict[str, Any] = lists | maps
+        changes |= {"weights": new(self.weights), "weight_column": new(self.weight_column)}
+        return replace(self, **changes)
+
+
+def info_of(
+    plan: Plan, n: int | None, backend: str, versions: Mapping[str, str] | None = None
+) -> SynthesisInfo:
+    """Gather what analyses need to know of a plan, which itself is not stored with the files."""
+    weights = plan.weights
+    are_unequal = weights and (not weights.weighs_models or weights.calibrate)
+    needed = weights.column if weights and are_unequal else None
+    return SynthesisInfo(
+        n=n,
+        proper=plan.proper,
+        kept=plan.kept,
+        identifiers=plan.identifiers,
+        cont_na=plan.cont_na,
+        methods=FrozenMap({n: step.method.name for step in plan.steps for n in step.columns}),
+        weights=needed,
+        weight_column=next(iter(plan.with_role(Role.WEIGHT)), needed),
+        effective_n=plan.effective_n,
+        balanced=any(step.method.traits.is_balanced for step in plan.steps),
+        privacy=plan.privacy,
+        backend=backend,
+        versions=FrozenMap({"synthstat": __version__, **(versions or {})}),
+    )
