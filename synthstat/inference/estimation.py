@@ -15,7 +15,9 @@ from synthstat.core.types import Array
 from synthstat.inference.design import Model, Sample, estimable, triangle
 
 _MOST_STEPS = 100
-_NUDGE = 1e-5  # of a coefficient, for a predictor of unit size
+_NUDGE = 1e-4  # in standard errors
+_LARGEST_NUDGE = 1e-2  # of a coefficient, for a predictor of unit size
+_CLOSE_ENOUGH = 1e-5  # in standard errors
 _WEAK_PRIOR = 1e-3
 _SEPARATED = 1e4  # a variance of log odds, for a predictor of unit size
 
@@ -84,9 +86,6 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
             f"{which} gives no fit of {model.formula.text!r}; a predictor may decide the outcome. "
             "Merge rare levels, or drop a term."
         )
-    params, covariance = solution.params, solution.covariance
-    if model.family == "ordinal":
-        params, covariance = _with_thresholds(params, covariance, len(model.classes) - 1)
     if not solution.converged or (is_separated and model.family != "gaussian"):
         message = (
             f"{which} gives a fit that is separated or did not converge; distrust its large terms."
@@ -96,8 +95,8 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
     known = _by_coefficient(model, unique, unique[0])
     back = _from_basis(model, basis)
     result = Estimate(np.full(len(fitted), np.nan), np.full((len(fitted), len(fitted)), np.nan))
-    result.params[fitted] = back @ params
-    result.covariance[np.ix_(fitted, fitted)] = back @ covariance @ back.T
+    result.params[fitted] = back @ solution.params
+    result.covariance[np.ix_(fitted, fitted)] = back @ solution.covariance @ back.T
     result.params[~known] = result.covariance[~known] = result.covariance[:, ~known] = np.nan
     return result
 
@@ -165,22 +164,33 @@ def _multinomial(sample: Sample) -> _Solution:
 
 
 def _ordinal(sample: Sample) -> _Solution:
+    """Use exact derivatives, since statsmodels' numerical ones are noise for a separated level."""
+    from scipy.special import expit
     from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-    model = OrderedModel(
-        sample.y, sample.x[:, 1:] if sample.x.shape[1] > 1 else None, distr="logit"
+    x, y, cuts = sample.x[:, 1:], sample.y, np.arange(sample.y.max())
+    model = OrderedModel(y, x if x.size else None, distr="logit")
+    fit = model.fit(method="bfgs", disp=False, maxiter=20 * _MOST_STEPS, gtol=1e-7, skip_hessian=1)
+    params = np.append(fit.params[: x.shape[1]], model.transform_threshold_params(fit.params)[1:-1])
+    upper, lower = (np.hstack([-x, cut[:, None] == cuts]) for cut in (y, y - 1))
+
+    def derivatives(at: Array, weights: Array | float = 1) -> tuple[Array, Array]:
+        """Return the score of each row, and the slope of the weighted total of the scores."""
+        high, low = np.where(y < len(cuts), upper @ at, np.inf), np.where(y, lower @ at, -np.inf)
+        chance = expit(high) * expit(-low) * np.maximum(-np.expm1(low - high), 0)
+        above, below = (expit(z) * expit(-z) / chance for z in (high, low))
+        scores = above[:, None] * upper - below[:, None] * lower
+        slope = (upper.T * (weights * above * np.tanh(-high / 2))) @ upper
+        slope -= (lower.T * (weights * below * np.tanh(-low / 2))) @ lower
+        return scores, slope - (scores.T * weights) @ scores
+
+    return _Solution(
+        params,
+        np.linalg.inv(-derivatives(params)[1]),
+        scores=lambda at: derivatives(at)[0],
+        converged=np.abs(fit.mle_retvals["gopt"]).max() < 1e-5,
+        slope=lambda at: derivatives(at, 1 if sample.weights is None else sample.weights)[1],
     )
-    fit = model.fit(method="bfgs", disp=False, maxiter=20 * _MOST_STEPS, gtol=1e-7)
-    converged = np.abs(fit.mle_retvals["gopt"]).max() < 1e-5
-    return _Solution(fit.params, fit.cov_params(), model.score_obs, converged)
-
-
-def _with_thresholds(params: Array, covariance: Array, cuts: int) -> tuple[Array, Array]:
-    """statsmodels gives the first threshold, and then the logarithms of the gaps."""
-    steps = np.append(params[-cuts], np.exp(params[len(params) - cuts + 1 :]))
-    jacobian = np.eye(len(params))
-    jacobian[-cuts:, -cuts:] = np.tril(np.tile(np.append(1, steps[1:]), (cuts, 1)))
-    return np.append(params[:-cuts], steps.cumsum()), jacobian @ covariance @ jacobian.T
 
 
 def _cox(sample: Sample) -> _Solution:
@@ -207,31 +217,37 @@ def _cox(sample: Sample) -> _Solution:
 
 
 def _weighted(start: _Solution, weights: Array) -> _Solution:
-    """Solve the weighted score equations by Newton's method, from the unweighted fit."""
-    params, spread = start.params, np.sqrt(start.covariance.diagonal())
+    """Solve the weighted score equations by Newton's method, from the unweighted fit.
+
+    Distances are in standard errors along the principal axes of that fit. A separated level then
+    has an axis to itself, and its huge error cannot loosen the tolerance of the other terms.
+    """
+    variances, directions = np.linalg.eigh(start.covariance)
+    spread = np.sqrt(np.abs(variances) + (variances == 0))  # a constant response has no spread
+    axes, nudges = directions * spread, np.minimum(_NUDGE, _LARGEST_NUDGE / spread)
 
     def total(at: Array) -> Array:
-        return weights @ start.scores(at)
+        return weights @ start.scores(at) @ axes
 
-    def by_differences(at: Array) -> Array:
-        changes = [total(at + nudge) - total(at - nudge) for nudge in _NUDGE * np.eye(len(at))]
-        return np.column_stack(changes) / (2 * _NUDGE)
+    def slope_at(at: Array) -> Array:
+        if start.slope:
+            return axes.T @ start.slope(at) @ axes
+        changes = [total(at + nudge) - total(at - nudge) for nudge in (axes * nudges).T]
+        return np.column_stack(changes) / (2 * nudges)
 
+    params, slope = start.params, slope_at(start.params)
+    tolerance = _CLOSE_ENOUGH * np.median(np.abs(slope.diagonal()))
     for _ in range(_MOST_STEPS):
-        slope = (start.slope or by_differences)(params)
-        step = np.linalg.solve(slope, total(params))
-        gap = np.linalg.norm(total(params) * spread)
-        if converged := bool((np.abs(step) < 1e-5 * spread).all()):
+        if converged := bool((gap := np.linalg.norm(total(params))) < tolerance):
             break
-        while (
-            not np.linalg.norm(total(params - step) * spread) < gap
-            and (np.abs(step) > 1e-9 * spread).any()
-        ):
+        step = np.linalg.solve(slope, total(params))
+        while not np.linalg.norm(total(params - axes @ step)) < gap and np.abs(step).max() > 1e-9:
             step /= 2
-        params = params - step
-    influence = np.linalg.solve(slope, (weights[:, None] * start.scores(params)).T)
+        params = params - axes @ step
+        slope = slope_at(params)
+    influence = axes @ np.linalg.solve(slope, (weights[:, None] * start.scores(params) @ axes).T)
     covariance = influence @ influence.T * len(weights) / (len(weights) - 1)
-    return _Solution(params, covariance, start.scores, converged)
+    return _Solution(params, covariance, start.scores, converged and start.converged)
 
 
 _SOLVERS: dict[str, Callable[[Sample], _Solution]] = {

@@ -1,9 +1,9 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import synthstat as ss
 
@@ -95,10 +95,16 @@ def test_a_separated_level_is_noted_and_leaves_the_other_weighted_errors_right(d
     is_apart, formula = data["g"] == "c", MODELS[family][0].split("~")[0] + "~ x + g"
     data.loc[is_apart, ["yes", "count", "grade", "event"]] = 0
     formula = "grade ~ x + g" if family == "multinomial" else formula
-    found, rest = (ss.fit(formula, d, family=family, weights="w") for d in (data, data[~is_apart]))
+    data["w"] *= 1 + (data["x"] * data["y"] > 1)  # so that the unweighted fit is far from right
+    rest = ss.fit(formula, data[~is_apart], family=family, weights="w")
     slopes = [name for name in rest.bse.index if name.endswith("x")]
-    assert list(found.bse[slopes]) == pytest.approx(list(rest.bse[slopes]), rel=0.005)
-    assert "unstable_fit" in {note.kind for note in found.notes}
+    # The sandwich has the factor n / (n - 1), and the separated rows count towards n.
+    errors = rest.bse[slopes] * np.sqrt(N / (N - 1) * (rest.nobs - 1) / rest.nobs)
+    for order in range(4):  # each rounds differently, as another processor would
+        found = ss.fit(formula, data.sample(frac=1, random_state=order), family=family, weights="w")
+        assert list(found.params[slopes]) == pytest.approx(list(rest.params[slopes]), rel=1e-4)
+        assert list(found.bse[slopes]) == pytest.approx(list(errors), rel=1e-4)
+        assert "unstable_fit" in {note.kind for note in found.notes}
 
 
 def test_weighted_errors_are_the_sandwich(data):
@@ -183,47 +189,20 @@ def test_mistakes_are_explained(data, formula, family, message):
         ss.fit(formula, data, family=family)
 
 
-@settings(max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                *[
-                    "x",
-                    "g",
-                    "y",
-                    ".",
-                    "0",
-                    "1",
-                    "2",
-                    "+",
-                    "-",
-                    "*",
-                    ":",
-                    "^",
-                    "(",
-                    ")",
-                    ",",
-                    "~",
-                    "I(",
-                    "C(",
-                    "Surv(",
-                    "offset(",
-                    "`",
-                ]
-            ]
-        ),
-        max_size=8,
-    ),
-    st.booleans(),
-)
-def test_any_formula_gives_a_fit_or_our_error(pieces, has_response):
+def test_any_formula_gives_a_fit_or_our_error(rng):
     data = pd.DataFrame({"y": np.arange(12.0) ** 2, "x": np.arange(12), "g": list("ab" * 6)})
-    try:
-        fit = ss.fit("y ~ " * has_response + " ".join(pieces), data)
-    except ss.SynthstatError:
-        return
-    assert np.isfinite(fit.params).all()
+    operands, operators = [*"xgy.01", "I(x)", "C(x)", "offset(x)", "(x + g)"], [*"+-*:", "^2 +"]
+    strays = [*"2^(),~`", "I(", "C(", "Surv(", "offset("]
+    fitted = 0
+    for _ in range(300):
+        pieces = ["y", "~"]
+        pieces += [rng.choice([operands, operators][i % 2]) for i in range(rng.choice([1, 3, 5]))]
+        for _ in range(rng.choice([0, 0, 1, 3])):
+            pieces[rng.integers(len(pieces))] = rng.choice(operands + operators + strays)
+        with suppress(ss.SynthstatError):
+            assert np.isfinite(ss.fit(" ".join(pieces), data).params).all()
+            fitted += 1
+    assert 75 < fitted < 225
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
