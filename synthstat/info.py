@@ -47,6 +47,8 @@ class SynthesisInfo:
     privacy: Privacy | None = None
     protected: Names = ()
     is_thinned: bool = False
+    groups: Names = ()  # the keys of households or units, outermost first
+    time: Name = None
     backend: str | None = None
     versions: Mapping[str, str] = field(default_factory=FrozenMap)
 
@@ -86,13 +88,14 @@ class SynthesisInfo:
         def new(name: Name) -> Name:
             return names.get(name, name)
 
-        lists = {f: tuple(map(new, getattr(self, f))) for f in ("kept", "identifiers", "protected")}
+        listed = ("kept", "identifiers", "protected", "groups")
+        lists = {fact: tuple(map(new, getattr(self, fact))) for fact in listed}
         maps = {
             fact: FrozenMap({new(name): item for name, item in getattr(self, fact).items()})
             for fact in ("cont_na", "methods")
         }
         changes: dict[str, Any] = lists | maps
-        changes |= {"weights": new(self.weights), "weight_column": new(self.weight_column)}
+        changes |= {f: new(getattr(self, f)) for f in ("weights", "weight_column", "time")}
         return replace(self, **changes)
 
 

@@ -47,10 +47,10 @@ class Trials(Measure):
     runs: pd.DataFrame
     fresh_score: float
 
-    def _headline(self) -> str:
-        return f"Utility and risk, in the mean of {len(self.runs) // len(self._frame)} split(s)"
+    def headline(self) -> str:
+        return f"Utility and risk, in the mean of {len(self.runs) // len(self.figures)} split(s)"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             f"score is 1000 for a copy, and {self.fresh_score:.0f} for other real people. auc is "
             "0.5 if members cannot be told from others. UEM is the percent of unique records "
@@ -63,10 +63,10 @@ class Trials(Measure):
         from synthstat.core import plots
 
         picture, axes = plots.figure(8.5, 4.8)
-        frontier = self._frame[self._frame["frontier"]].sort_values("score")
+        frontier = self.figures[self.figures["frontier"]].sort_values("score")
         axes.plot(frontier["score"], frontier["auc"], color="0.8", zorder=0)
         axes.axhline(0.5, color="0.4", linewidth=0.8, linestyle=":")
-        for i, (label, means) in enumerate(self._frame.iterrows()):
+        for i, (label, means) in enumerate(self.figures.iterrows()):
             style = {"color": f"C{i}", "marker": "osD^vPX"[i % 7]}
             splits = self.runs.xs(label)
             axes.scatter(splits["score"], splits["auc"], 14, alpha=0.4, **style)
@@ -136,7 +136,7 @@ def compare_methods(
         not ((frame["score"] > score) & (frame["auc"] < auc)).any()
         for score, auc in zip(frame["score"], frame["auc"], strict=True)
     ]
-    return Trials(_frame=frame, notes=tuple(notes), runs=each, fresh_score=sum(fresh) / len(fresh))
+    return Trials(figures=frame, notes=tuple(notes), runs=each, fresh_score=sum(fresh) / len(fresh))
 
 
 def _training_size(rows: int, holdout: float) -> int:

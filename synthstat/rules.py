@@ -166,7 +166,7 @@ class Audit(Result):
         counts = {"violations": self.violations, "unknown": self.unknown, "rows": self.rows}
         return pd.DataFrame(counts, pd.Index(map(repr, self.rules), name="rule"))
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         broken = np.count_nonzero(self.violations)
         return f"{broken} of {len(self.rules)} rules are broken in {self.rows:,} rows"
 

@@ -112,5 +112,7 @@ def test_methods_and_backends_from_outside(rng, tmp_path, options, stored, corre
     assert not syn[0]["id"].isin(data["id"]).any()
     ss.write(syn, tmp_path / "s.csv")
     assert stored in (tmp_path / "s.csv.json").read_text()
-    figures = ss.report(data, ss.read(tmp_path / "s.csv.json")).to_frame().iloc[0]
-    assert (figures["k_marginal"] > 800) == bool(correlation)
+    unlinked = ss.synthesize(data, "sample", seed=1)
+    report = ss.report(data, {"outside": ss.read(tmp_path / "s.csv.json"), "unlinked": unlinked})
+    ours, unlinked = report.to_frame()["k_marginal"]
+    assert (ours > unlinked + 80) == bool(correlation)

@@ -19,12 +19,12 @@ class Result(ABC):
         """The result as a new table."""
 
     @abstractmethod
-    def _headline(self) -> str: ...
+    def headline(self) -> str: ...
 
-    def _shown(self) -> pd.DataFrame:
+    def shown(self) -> pd.DataFrame:
         return self.to_frame()
 
-    def _remarks(self) -> list[str]:
+    def remarks(self) -> list[str]:
         return []
 
     def to_dict(self) -> dict[str, Any]:
@@ -32,22 +32,22 @@ class Result(ABC):
         return {"rows": as_json(self.to_frame())}
 
     def __repr__(self) -> str:
-        table = self._shown().to_string(
+        table = self.shown().to_string(
             max_colwidth=70, max_rows=_MOST_ROWS_SHOWN, float_format="{:.4g}".format, na_rep="-"
         )
-        return "\n".join([self._headline(), table, *self._remarks()])
+        return "\n".join([self.headline(), table, *self.remarks()])
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(float_format="{:.4g}".format, na_rep="-")
-        remarks = "".join(f"<p>{escape(line)}</p>" for line in self._remarks())
-        return f"<p><b>{escape(self._headline())}</b></p>{table}{remarks}"
+        table = self.shown().to_html(float_format="{:.4g}".format, na_rep="-")
+        remarks = "".join(f"<p>{escape(line)}</p>" for line in self.remarks())
+        return f"<p><b>{escape(self.headline())}</b></p>{table}{remarks}"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Measure(Result):
     """A computed result. Whatever could not be computed is missing, and `notes` says why."""
 
-    _frame: pd.DataFrame
+    figures: pd.DataFrame
     notes: tuple[Note, ...]
 
     def __post_init__(self) -> None:
@@ -55,18 +55,18 @@ class Measure(Result):
         warn_once(self.notes)
 
     def to_frame(self) -> pd.DataFrame:
-        return self._frame.copy()
+        return self.figures.copy()
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         """Sentences on how to read the table."""
         return []
 
-    def _remarks(self) -> list[str]:
-        return [*self._reading(), *(f"Note: {line}" for line in as_lines(self.notes))]
+    def remarks(self) -> list[str]:
+        return [*self.interpretation(), *(f"Note: {line}" for line in as_lines(self.notes))]
 
     def to_dict(self) -> dict[str, Any]:
         """The rows of `to_frame()` and every attribute, in plain JSON types."""
-        public = (field.name for field in fields(self) if not field.name.startswith("_"))
+        public = (f.name for f in fields(self) if not f.name.startswith(("_", "figures")))
         return super().to_dict() | {name: as_json(getattr(self, name)) for name in public}
 
 

@@ -57,7 +57,7 @@ class Fit(Measure):
         from scipy import stats
 
         require_between(alpha, "alpha", 0, 1)
-        margin = self.bse * stats.t.isf(alpha / 2, self._frame["df"])
+        margin = self.bse * stats.t.isf(alpha / 2, self.figures["df"])
         return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
 
     def summary(self, alpha: float = 0.05) -> Any:
@@ -67,19 +67,19 @@ class Fit(Measure):
         limits = self.conf_int(alpha).set_axis([f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"], axis=1)
         names = {"estimate": "coef", "se": "std err", "z": "z", "p": "P>|z|"}
         summary = Summary()
-        summary.add_title(self._headline())
-        summary.add_df(self._frame[list(names)].rename(columns=names).join(limits))
-        for line in self._remarks():
+        summary.add_title(self.headline())
+        summary.add_df(self.figures[list(names)].rename(columns=names).join(limits))
+        for line in self.remarks():
             summary.add_text(line)
         return summary
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"{self.formula} ({self.family}), from {self.m} synthetic set(s)"
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame[["estimate", "se", "z", "p"]]
+    def shown(self) -> pd.DataFrame:
+        return self.figures[["estimate", "se", "z", "p"]]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         if self.population:
             return [f"Inference is to the population, by the rule for {self.rule} synthesis."]
         return [
@@ -153,7 +153,7 @@ def fit(
     frame["z"] = frame["estimate"] / frame["se"]
     frame["p"], frame["df"] = 2 * stats.t.sf(frame["z"].abs(), freedom), freedom
     return Fit(
-        _frame=frame,
+        figures=frame,
         notes=(*model.notes, *notes),
         formula=formula,
         family=family,

@@ -51,7 +51,7 @@ class Model:
         self.formula = Formula(formula, [name for name in frames[0] if name not in weight_columns])
         self._check_shape()
         self.columns: set[Name] = set()
-        self._variables = {f: self._variable(f, frames, cont_na) for f in self.formula.factors}
+        self.variables = {f: self._variable(f, frames, cont_na) for f in self.formula.factors}
         self._rows = [self._complete(table, w) for table, w in enumerate(weights)]
         self.classes: list[object] = []
         self.labels, matrices = self._design()
@@ -97,7 +97,7 @@ class Model:
         return _as_category(variable) if factor.is_category else variable
 
     def _complete(self, table: int, weights: Array | None) -> Array:
-        gaps = np.any([np.isnan(v.parts[table]) for v in self._variables.values()], axis=0)
+        gaps = np.any([np.isnan(v.parts[table]) for v in self.variables.values()], axis=0)
         rows = np.flatnonzero(~gaps if weights is None else ~gaps & (weights > 0))
         if not len(rows):
             raise DataError(
@@ -107,12 +107,12 @@ class Model:
 
     def _values(self, factor: Factor) -> list[Array]:
         return [
-            part[rows] for part, rows in zip(self._variables[factor].parts, self._rows, strict=True)
+            part[rows] for part, rows in zip(self.variables[factor].parts, self._rows, strict=True)
         ]
 
-    def _levels(self, factor: Factor) -> tuple[list[object], list[Array]]:
+    def levels(self, factor: Factor) -> tuple[list[object], list[Array]]:
         """The levels that occur, and each table's positions among them."""
-        values, levels = self._values(factor), self._variables[factor].levels
+        values, levels = self._values(factor), self.variables[factor].levels
         used = np.unique(np.concatenate(values))
         labels = [levels[int(code)] if levels else _whole(code) for code in used]
         return labels, [np.searchsorted(used, part) for part in values]
@@ -144,10 +144,10 @@ class Model:
         """As in R, a category omits its first level if the term without it is in the model."""
         options = []
         for factor in term:
-            if not self._variables[factor].kind.has_levels:
+            if not self.variables[factor].kind.has_levels:
                 options.append([(factor.label, self._values(factor))])
                 continue
-            labels, codes = self._levels(factor)
+            labels, codes = self.levels(factor)
             if len(labels) > _MOST_COEFFICIENTS:
                 raise PlanError(
                     f"{factor.label!r} has {len(labels)} levels, too many for a model. Merge some."
@@ -168,7 +168,7 @@ class Model:
     def _follows_a_category(self, term: Term, terms: list[Term]) -> bool:
         """Without an intercept, the first categorical main effect stands in for it."""
         earlier = terms[: terms.index(term)]
-        return len(term) == 1 and any(self._variables[t[0]].kind.has_levels for t in earlier if t)
+        return len(term) == 1 and any(self.variables[t[0]].kind.has_levels for t in earlier if t)
 
     def _responses(self) -> list[Array]:
         response = self.formula.responses[0]
@@ -177,13 +177,13 @@ class Model:
                 raise PlanError(
                     f"An ordinal model needs {response.label!r} to be an ordered categorical."
                 )
-            self.classes, codes = self._levels(response)
+            self.classes, codes = self.levels(response)
             if len(self.classes) < 2:
                 raise DataError(f"The response {response.label!r} has only one value.")
             return codes
         if self.family == "binomial":
             return self._binary(response)
-        variable, values = self._variables[response], self._values(response)
+        variable, values = self.variables[response], self._values(response)
         if variable.kind.has_levels and variable.levels != (False, True):
             raise PlanError(f"The family {self.family!r} needs {response.label!r} to be numeric.")
         if self.family == "poisson" and min(part.min() for part in values) < 0:
@@ -200,11 +200,11 @@ class Model:
         return values
 
     def _is_unordered_text(self, factor: Factor) -> bool:
-        variable = self._variables[factor]
+        variable = self.variables[factor]
         return variable.kind is Kind.CATEGORY and any(isinstance(v, str) for v in variable.levels)
 
     def _binary(self, factor: Factor) -> list[Array]:
-        labels, codes = self._levels(factor)
+        labels, codes = self.levels(factor)
         if set(labels) <= {0, 1}:
             return [np.array(labels, float)[part] for part in codes]
         if len(labels) != 2:

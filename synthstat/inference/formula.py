@@ -1,4 +1,7 @@
-"""Parse an R-style model formula. Its parts are expressions of our own, so it cannot run code."""
+"""Parse an R-style model formula. Its parts are expressions of our own, so it cannot run code.
+
+formulaic cannot do this job: it runs Python, and codes terms such as `a:b` otherwise than R does.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -84,5 +84,5 @@ class Plan(Result):
             extras.append(f"weight, strategy {self.weights.strategy!r}")
         return "; ".join(extras)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Plan for {'proper' if self.proper else 'simple'} synthesis, in order of visit"

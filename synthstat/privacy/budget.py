@@ -68,9 +68,9 @@ class Budget(Result):
         raise PlanError("A copy of a Budget could be spent twice. To keep one, give it a `file`.")
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._entries() else self._headline()
+        return super().__repr__() if self._entries() else self.headline()
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Budget of {self._limit}, of which {self.remaining} remain"
 
     def spend(self, method: str, epsilon: float, delta: float) -> None:

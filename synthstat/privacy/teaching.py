@@ -28,10 +28,10 @@ class NoisyCounts(Measure):
 
     privacy: Privacy
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Counts with Laplace noise: {self.privacy}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return ["Counts are unbiased, and so may be negative."]
 
 
@@ -51,7 +51,7 @@ class RandomisedResponse(Measure):
         """The randomised answers, in the order of the true ones."""
         return self._answers.copy()
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Randomised response, truthful with chance {self.truthful:.3g}: {self.privacy}"
 
 
@@ -73,7 +73,7 @@ def laplace_counts(
         {"count": table.counts.ravel().astype(np.int64), "se": round(table.variance**0.5, 6)},
         cells if len(axes) > 1 else cells.get_level_values(0),
     )
-    return NoisyCounts(_frame=frame, notes=(), privacy=Privacy(epsilon, 0.0, UNIT))
+    return NoisyCounts(figures=frame, notes=(), privacy=Privacy(epsilon, 0.0, UNIT))
 
 
 def randomised_response(
@@ -100,7 +100,7 @@ def randomised_response(
     codes = np.array([mechanism(code) for code in axis.codes(column).tolist()])
     labels = _labels(axis)
     return RandomisedResponse(
-        _frame=_shares(np.bincount(codes, minlength=axis.size), truthful).set_axis(
+        figures=_shares(np.bincount(codes, minlength=axis.size), truthful).set_axis(
             pd.Index(labels, name="level")
         ),
         notes=(),

@@ -108,9 +108,9 @@ def _compared(findings: Findings, formula: str, family: str) -> Json:
 def _small_groups(model: Model, least: int) -> set[str]:
     """The labels of the levels, and of the terms, that few rows of the original inform."""
     small, x = set[str](), model.samples[0].x
-    for factor, variable in model._variables.items():
+    for factor, variable in model.variables.items():
         if variable.kind.has_levels or (model.classes and factor in model.formula.responses):
-            labels, codes = model._levels(factor)
+            labels, codes = model.levels(factor)
             counts = np.bincount(codes[0], minlength=len(labels))
             small |= {str(label) for label, n in zip(labels, counts, strict=True) if n < least}
     unusual = map(_rows_off_the_mode, x.T)
@@ -128,11 +128,11 @@ def _rests_on_few(model: Model, least: int) -> bool:
     ):
         return True
     indicators = [column > 0 for column in x.T if np.isin(column, (0, 1)).all()]
-    factors = [f for f, variable in model._variables.items() if variable.kind.has_levels]
+    factors = [f for f, variable in model.variables.items() if variable.kind.has_levels]
     levels = [
         codes == code
         for f in factors
-        for codes in model._levels(f)[1][:1]
+        for codes in model.levels(f)[1][:1]
         for code in np.unique(codes)
     ]
     groups = [rows for flags in (*indicators, *levels) for rows in (flags, ~flags) if rows.any()]

@@ -32,12 +32,12 @@ class Cap(Risk):
     unmatched: str
     pooled: pd.Series
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return (
             f"Correct attribution of {self.target!r}, in percent (unmatched keys: {self.unmatched})"
         )
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "Compare DCAP with baseCAPd (a guess from the margin) and CAPd (the original itself)."
         ]
@@ -108,7 +108,7 @@ def cap(
     frame = pd.DataFrame(rows[:-1], exposure.sets)
     by_set = exposure.by_set([s for s, _ in found[:-1]])
     return Cap(
-        _frame=frame,
+        figures=frame,
         _records=pd.DataFrame(
             {"baseline": baseline, "original": real, **by_set, "pooled": found[-1][0]}, people
         ),

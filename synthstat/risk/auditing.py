@@ -32,11 +32,11 @@ class EpsilonAudit(Measure):
     ceiling: float
     confidence: float
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         bound = f"epsilon is at least {self.epsilon_lower:.3g}"
         return f"Audit with a planted record: {bound}, with {100 * self.confidence:g}% confidence"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return ["A bound above a claimed epsilon refutes the claim. A low bound proves nothing."]
 
 
@@ -97,7 +97,7 @@ def audit_epsilon(
     figures = {"epsilon_lower": bound, "claimed": claimed, "ceiling": ceiling}
     figures |= {"true_positive_rate": rates[1], "false_positive_rate": rates[0]}
     return EpsilonAudit(
-        _frame=pd.DataFrame(figures, pd.Index([runs], name="runs"), dtype=float),
+        figures=pd.DataFrame(figures, pd.Index([runs], name="runs"), dtype=float),
         notes=(*trials.notes, *_verdict(bound, claim, ceiling)),
         epsilon_lower=bound,
         claimed=claimed,

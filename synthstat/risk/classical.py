@@ -25,12 +25,12 @@ class Anonymity(Risk):
     keys: Names
     target: Name
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return (
             f"k-anonymity on {listing(self.keys)}; l-diversity and t-closeness of {self.target!r}"
         )
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "Each is for the worst group. Synthetic rows are not people, so a low k is no leak."
         ]
@@ -76,7 +76,7 @@ def anonymity(
         list("klt"),
     )
     return Anonymity(
-        _frame=frame,
+        figures=frame,
         _records=tables[0],
         notes=note_gaps(frame, exposure.notes, "the target has no values"),
         keys=names,
@@ -103,10 +103,10 @@ def _ordered_distance(variable: Variable, table: int, group: Array) -> Array:
 class ScaledVariance(Risk):
     """A row for each set, summing up the records' values."""
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "Feature mean scaled variance: how far each row is from its own original"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return ["0 is an unchanged record. `unrelated` is the mean for rows paired at random."]
 
 
@@ -144,5 +144,5 @@ def scaled_variance(
     ]
     frame = pd.DataFrame(rows, exposure.sets, ["mean", "least", "lowest_5_percent", "unrelated"])
     return ScaledVariance(
-        _frame=frame, _records=pd.DataFrame(exposure.by_set(records)), notes=tuple(exposure.notes)
+        figures=frame, _records=pd.DataFrame(exposure.by_set(records)), notes=tuple(exposure.notes)
     )

@@ -22,10 +22,10 @@ _STRANGERS = 20
 class ExactMatches(Risk):
     """Percentages, with a row for each set. `records` counts each record's copies."""
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "Whole records that reappear, in percent"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "UEM is of the unique original records, and `copies` of the synthetic rows.",
             "UEM_chance is for shuffled columns, and UEM_holdout for people who were never seen.",
@@ -67,7 +67,7 @@ def exact_matches(
     frame = pd.DataFrame(figures, exposure.sets)
     copies = [rows.seen_from(0, t) for t in exposure.sets]
     return ExactMatches(
-        _frame=frame,
+        figures=frame,
         _records=pd.DataFrame({"original": rows.seen_from(0, 0), **exposure.by_set(copies)}),
         notes=note_gaps(frame, exposure.notes, "no real record is unique"),
     )
@@ -84,10 +84,10 @@ class ReplicatedUniques(Risk):
     keys: Names
     agreement: pd.DataFrame
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Records that are unique on {listing(self.keys)}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         if self.agreement.empty:
             return []
         table = self.agreement.to_string(float_format="{:.1f}".format, na_rep="-")
@@ -132,7 +132,7 @@ def replicated_uniques(
         100 * agreeing / (np.sum(flags) or np.nan), index, ["agree", "by_chance"]
     )
     return ReplicatedUniques(
-        _frame=pd.DataFrame(counts, exposure.sets),
+        figures=pd.DataFrame(counts, exposure.sets),
         _records=pd.DataFrame(exposure.by_set(flags)),
         notes=note_gaps(agreement, exposure.notes, "no unique is replicated"),
         keys=names,
@@ -163,10 +163,10 @@ class RareValues(Measure):
 
     rarity: int
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Values that at most {self.rarity} original record(s) have, and the percent reused"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "`resampled` is what plain sampling would reuse. Extremes are the lowest and highest."
         ]
@@ -204,7 +204,7 @@ def rare_values(
         list(rows.values()), pd.Index(list(rows), name="column", tupleize_cols=False)
     )
     return RareValues(
-        _frame=frame,
+        figures=frame,
         notes=note_gaps(frame, exposure.notes, "those columns have no rare value"),
         rarity=rarity,
     )

@@ -45,15 +45,15 @@ class Disclosure(Risk):
     keys: Names
     targets: Names
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return (
             f"Disclosure of {listing(self.targets, most=3)} from {listing(self.keys)}, in percent"
         )
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame[["UiO", "repU", "Dorig", "DiSCO", "baseCAPd", "CAPd", "DCAP"]]
+    def shown(self) -> pd.DataFrame:
+        return self.figures[["UiO", "repU", "Dorig", "DiSCO", "baseCAPd", "CAPd", "DCAP"]]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "Identity: repU are unique on the keys in both files, against UiO in the original.",
             "Attribute: for DiSCO the keys point to one value, the right one; against Dorig.",
@@ -64,7 +64,7 @@ class Disclosure(Risk):
         from synthstat.core import plots
 
         means = (
-            self._frame[["Dorig", "DiSCO"]]
+            self.figures[["Dorig", "DiSCO"]]
             .to_numpy()
             .reshape(len(self.targets), -1, 2)
             .mean(axis=1)
@@ -124,7 +124,7 @@ def disclosure(
         else pd.concat(frames, keys=list(map(str, found)), names=["target"])
     )
     return Disclosure(
-        _frame=frame,
+        figures=frame,
         _records=pd.DataFrame(dict(zip(found, records, strict=True))),
         notes=note_gaps(
             frame, exposure.notes, "no record is matched or disclosed, so they have no denominator"

@@ -26,10 +26,10 @@ class AttributePrediction(Risk):
 
     target: Name
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Guessing {self.target!r} with models trained on the synthetic data, percent right"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "What beats `majority` on the holdout too is true of the population; what the original "
             "gains over the holdout has leaked from its records."
@@ -87,5 +87,5 @@ def attribute_prediction(
         message = "Without a `holdout`, a leak cannot be told from what is true of the population."
         exposure.note(None, "no_holdout", message)
     return AttributePrediction(
-        _frame=frame, _records=pd.DataFrame(records), notes=tuple(exposure.notes), target=target
+        figures=frame, _records=pd.DataFrame(records), notes=tuple(exposure.notes), target=target
     )

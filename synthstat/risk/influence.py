@@ -37,10 +37,10 @@ class EmpiricalDP(Risk):
     score: float
     baseline: float
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Empirical differential privacy, at worst over {len(self._records)} outlying rows"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "At 1, leaving a row out changes nothing that chance would not; at 0, the output near "
             "it is due to that row alone. The baseline is the score of a run on the same data.",
@@ -126,7 +126,7 @@ def empirical_dp(
         trials.notes.append(Note(None, "few_rows_drawn", message))
     summary = records[["score", "baseline"]].agg(["min", "median"])
     return EmpiricalDP(
-        _frame=summary.set_axis(pd.Index(["worst", "median"], name="row")),
+        figures=summary.set_axis(pd.Index(["worst", "median"], name="row")),
         _records=records,
         notes=tuple(trials.notes),
         score=float(records["score"].min()),

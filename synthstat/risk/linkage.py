@@ -40,10 +40,10 @@ class Reidentification(Measure):
     keys: Names
     targets: Names
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Links on {listing(self.keys)}, confirmed by {listing(self.targets)}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "`precision` is the percent of putative links confirmed; `baseline` guesses the mode."
         ]
@@ -101,7 +101,7 @@ def reidentification(
         ["people", "putative", "confirmed", "precision", "baseline"],
     )
     return Reidentification(
-        _frame=frame,
+        figures=frame,
         notes=note_gaps(frame, exposure.notes, "nobody there is linked"),
         keys=known,
         targets=sought,
@@ -114,10 +114,10 @@ class MatchRisk(Risk):
 
     keys: Names
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Finding a person's own row from {listing(self.keys)}, in percent"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "`expected` are found by guessing among the best matches, `true` as the only one.",
             "`false` is the share of such single matches that are someone else.",
@@ -141,7 +141,7 @@ def match_risk(original: pd.DataFrame, synthetic: Synthetic, *, keys: Keys) -> M
         rows, "index", columns=["expected", "true", "false"]
     ).rename_axis("release")
     return MatchRisk(
-        _frame=frame,
+        figures=frame,
         _records=pd.DataFrame(records),
         notes=note_gaps(frame, exposure.notes, "no match is single"),
         keys=names,

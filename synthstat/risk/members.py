@@ -34,15 +34,15 @@ class Membership(Risk):
 
     distances: pd.DataFrame
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "Membership attack by the distance to the closest synthetic record"
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame[
+    def shown(self) -> pd.DataFrame:
+        return self.figures[
             ["auc", "auc_low", "auc_high", "h", "f1", "f1_naive", "f1_relative", "numbers"]
         ]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "With no signal, auc is 0.5 and f1_relative about 0. Releasing the original gives 1."
         ]
@@ -110,7 +110,7 @@ def membership(
         )
         exposure.notes.append(caution(None, "holdout_closer", message))
     return Membership(
-        _frame=frame,
+        figures=frame,
         _records=pd.DataFrame(exposure.by_set(records), people[0]),
         notes=note_gaps(frame, exposure.notes, "at this `h` the intruder claims nobody"),
         distances=pd.DataFrame(np.mean(shares, axis=0), columns=["members", "holdout"]).rename_axis(

@@ -28,19 +28,19 @@ class Associations(Measure):
     method: str
     mean_abs_difference: float
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         gap = self.mean_abs_difference
         return f"Associations ({self.method}) differ by {gap:.3f} on average. The worst:"
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame.sort_values("difference", key=abs, ascending=False).head()
+    def shown(self) -> pd.DataFrame:
+        return self.figures.sort_values("difference", key=abs, ascending=False).head()
 
     def plot(self) -> "Figure":
         from matplotlib.colors import CenteredNorm
 
         from synthstat.core import plots
 
-        gaps = self._frame["difference"]
+        gaps = self.figures["difference"]
         scale = CenteredNorm(halfrange=max(0.2, gaps.abs().max()))
         return plots.heat_map(
             gaps, "Synthetic less original", f"Associations ({self.method})", "PuOr_r", scale
@@ -90,7 +90,7 @@ def associations(
         comparison.note(None, "not_scored", message)
     gap = float(frame["difference"].abs().mean())
     return Associations(
-        _frame=frame, notes=tuple(comparison.notes), method=method, mean_abs_difference=gap
+        figures=frame, notes=tuple(comparison.notes), method=method, mean_abs_difference=gap
     )
 
 

@@ -26,10 +26,10 @@ class Pca(Measure):
     _densities: Array  # of the original and the first set, on the first two components
     _extent: tuple[float, ...]
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "The synthetic data on the original's principal components"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "`mean_shift` (in standard deviations) and `KS` should be near 0, `sd_ratio` near 1."
         ]
@@ -42,7 +42,7 @@ class Pca(Measure):
 
         picture, pair = plots.figure(11, 5, columns=2, sharex=True, sharey=True)
         labels = [
-            f"{name} ({self._frame['explained'][name]:.0%} of variance), led by "
+            f"{name} ({self.figures['explained'][name]:.0%} of variance), led by "
             + plots.wrapped([weights.abs().idxmax()], 40)[0]
             for name, weights in self.loadings.iloc[:, :2].items()
         ]
@@ -98,7 +98,7 @@ def pca(
     limits = np.quantile(np.vstack(shown), [0.002, 0.998], axis=0).T + np.array([-0.25, 0.25])
     densities = [100 * np.histogram2d(x[:, 0], x[:, 1], _BINS, limits)[0] / len(x) for x in shown]
     return Pca(
-        _frame=pd.DataFrame(figures, index),
+        figures=pd.DataFrame(figures, index),
         notes=tuple(comparison.notes),
         loadings=pd.DataFrame(axes, pd.Index(features["label"], name="feature"), list(index)),
         _densities=np.array(densities),

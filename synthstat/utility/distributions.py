@@ -29,13 +29,13 @@ class Univariate(Measure):
 
     shares: pd.DataFrame
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "Each column on its own"
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame[["S_pMSE", *_TESTS[1::2]]]
+    def shown(self) -> pd.DataFrame:
+        return self.figures[["S_pMSE", *_TESTS[1::2]]]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             READING,
             "KS, t and Levene are for numbers. All tests are lenient, as the tables are related.",
@@ -88,7 +88,7 @@ def univariate(
         ["column", "set"]
     )
     by_class = pd.concat(shares).rename_axis(["column", "class"])
-    return Univariate(_frame=frame, notes=tuple(comparison.notes), shares=by_class)
+    return Univariate(figures=frame, notes=tuple(comparison.notes), shares=by_class)
 
 
 def _tests(variable: Variable, table: int, counts: Array) -> list[float]:

@@ -20,10 +20,10 @@ class DisparateImpact(Measure):
     outcome: str
     protected: str
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"The rate of {self.outcome!r} where {self.protected!r}, over its rate elsewhere"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "A ratio of 1 is parity. Sampling alone gives a `change` of about `noise` either way."
         ]
@@ -77,5 +77,5 @@ def disparate_impact(
         message = "A synthetic set lacks a group, or the outcome outside it, and so has no ratio."
         comparison.note(None, "not_scored", message)
     return DisparateImpact(
-        _frame=frame, notes=tuple(comparison.notes), outcome=outcome, protected=protected
+        figures=frame, notes=tuple(comparison.notes), outcome=outcome, protected=protected
     )

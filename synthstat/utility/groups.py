@@ -41,10 +41,10 @@ class Subgroups(Measure):
     by_column: pd.DataFrame
     coefficients: pd.DataFrame | None
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Utility within the groups of {listing(self.by)}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "`score` is the two-way k-marginal score, and `resampled` that of a bootstrap sample.",
             "High `dispersal` and low `uncertainty` mean small cells, hard to synthesise.",
@@ -54,8 +54,8 @@ class Subgroups(Measure):
         """Each group's score beside its yardstick; of many, those that fall furthest short."""
         from synthstat.core import plots
 
-        shown = self._frame.iloc[
-            np.argsort((self._frame["score"] - self._frame["resampled"]).to_numpy())[:_MOST_SHOWN]
+        shown = self.figures.iloc[
+            np.argsort((self.figures["score"] - self.figures["resampled"]).to_numpy())[:_MOST_SHOWN]
         ]
         picture, axes = plots.figure(8, 2 + 0.42 * len(shown))
         rows = np.arange(len(shown))
@@ -115,7 +115,7 @@ def subgroups(
     if formula is not None:
         frame["overlap"] = [fits[g]["overlap"].mean() if g in fits else np.nan for g in members]
     return Subgroups(
-        _frame=frame,
+        figures=frame,
         notes=tuple(comparison.notes),
         by=names,
         by_column=pd.concat(dispersals, names=["group", "column"]),

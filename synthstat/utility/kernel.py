@@ -19,10 +19,10 @@ _PERMUTATIONS = 199
 class Mmd(Measure):
     """`to_frame()` has a row for each set: `MMD2`, the 95th percentile of its null, and `p`."""
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return "Squared maximum mean discrepancy, with a Gaussian kernel"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return ["Two samples of one population give about 0, and exceed `null_95` one time in 20."]
 
 
@@ -61,7 +61,7 @@ def mmd(
         found = _discrepancies(kernel, splits)
         rows.append([found[0], np.quantile(found[1:], 0.95), np.mean(found >= found[0] - 1e-12)])
     return Mmd(
-        _frame=pd.DataFrame(rows, comparison.sets, ["MMD2", "null_95", "p"]),
+        figures=pd.DataFrame(rows, comparison.sets, ["MMD2", "null_95", "p"]),
         notes=tuple(comparison.notes),
     )
 

@@ -38,11 +38,11 @@ class KMarginal(Measure):
     groups: pd.Series | None
     subsamples: pd.Series
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         within = f", each also by {self.by!r}" if self.by is not None else ""
         return f"k-marginal score over {self.marginals} marginals of {self.ways} column(s){within}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "1000 is identical and 0 disjoint. A random subsample of the original with "
             "`equivalent_subsample` percent of its rows scores as well."
@@ -64,7 +64,7 @@ class KMarginal(Measure):
             label="subsample of the original",
         )
         axes.axhline(
-            self._frame["score"].mean(), color=plots.COLOURS["synthetic"], label="synthetic"
+            self.figures["score"].mean(), color=plots.COLOURS["synthetic"], label="synthetic"
         )
         axes.set(
             xlabel="Percent of rows in the subsample", ylabel="k-marginal score (1000 is identical)"
@@ -118,7 +118,7 @@ def k_marginal(
             1000 * (1 - scorer.by_group / len(chosen)), labels, name="score"
         ).dropna()
     return KMarginal(
-        _frame=frame,
+        figures=frame,
         notes=tuple(comparison.notes),
         ways=ways,
         by=by,

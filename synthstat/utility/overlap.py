@@ -37,10 +37,10 @@ class Overlap(Measure):
     lack_of_fit: float
     lack_of_fit_p: float
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Overlap of {self.level:.0%} intervals for {self.formula}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         lines = [
             f"Mean overlap {self.mean_overlap:.3f} (1 is identical, below 0 is disjoint); mean "
             f"absolute standardised difference {self.mean_abs_std_diff:.3f}."
@@ -56,7 +56,7 @@ class Overlap(Measure):
         """The intervals side by side, in the original's standard errors, without intercepts."""
         from synthstat.core import plots
 
-        frame = self._frame.dropna()
+        frame = self.figures.dropna()
         slopes = frame[~frame.index.str.endswith("Intercept")]
         frame = slopes if len(slopes) else frame
         picture, axes = plots.figure(8, 1.8 + 0.45 * len(frame))
@@ -137,7 +137,7 @@ def ci_overlap(
             model, release, effective_n or len(original), population, level, notes
         )
     return Overlap(
-        _frame=frame,
+        figures=frame,
         notes=(*model.notes, *notes),
         formula=formula,
         level=level,

@@ -51,17 +51,17 @@ class Propensity(Measure):
     importance: pd.Series | None
     histogram: pd.DataFrame | None
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         order = f" of order {self.maxorder}" if self.maxorder is not None else ""
         return f"Propensity utility by {self.model}{order} ({self.null} null)"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         lines = [
             READING
             if self.model == "logit"
             else "S_pMSE is about 1 for a correct synthesis; trees keep it low, so 2 is poor."
         ]
-        if self.importance is not None and self._frame["S_pMSE"].mean() > 1.5:
+        if self.importance is not None and self.figures["S_pMSE"].mean() > 1.5:
             lines.append(
                 f"Most telling: {listing(self.importance[self.importance > 0].index[:3])}."
             )
@@ -157,7 +157,7 @@ def propensity(
         )
         comparison.note(None, "not_scored", message)
     return Propensity(
-        _frame=frame,
+        figures=frame,
         notes=tuple(comparison.notes),
         model=model,
         maxorder=order,

@@ -39,13 +39,13 @@ class Table(Measure):
         """The percentages, averaged over the sets. A cell may be one person, so JSON omits them."""
         return self._cells.copy()
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Utility of the table of {listing(self.columns)}"
 
-    def _shown(self) -> pd.DataFrame:
-        return self._frame[_SHOWN]
+    def shown(self) -> pd.DataFrame:
+        return self.figures[_SHOWN]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [READING]
 
     def plot(self) -> "Figure":
@@ -71,19 +71,19 @@ class Tables(Measure):
 
     def worst(self, count: int = 5) -> pd.DataFrame:
         """The tables with the largest S_pMSE."""
-        return self._frame.nlargest(count, "S_pMSE")
+        return self.figures.nlargest(count, "S_pMSE")
 
-    def _headline(self) -> str:
-        ratios = self._frame["S_pMSE"]
+    def headline(self) -> str:
+        ratios = self.figures["S_pMSE"]
         return (
             f"Utility of {len(ratios)} {self.ways}-way tables: the median S_pMSE is "
             f"{ratios.dropna().median():.2f}, and {(ratios > 10).sum()} are above 10. The worst:"
         )
 
-    def _shown(self) -> pd.DataFrame:
+    def shown(self) -> pd.DataFrame:
         return self.worst()[_SHOWN]
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [READING]
 
     def plot(self) -> "Figure":
@@ -92,7 +92,7 @@ class Tables(Measure):
 
         from synthstat.core import plots
 
-        ratios, free = self._frame["S_pMSE"], self.ways - (self.involving is not None)
+        ratios, free = self.figures["S_pMSE"], self.ways - (self.involving is not None)
         title = f"{self.ways}-way tables"
         if self.involving is not None:
             title += f" with {self.involving}"
@@ -133,7 +133,7 @@ def table(
     frame = pd.DataFrame(rows, comparison.sets, list(STATISTICS))
     _add_notes(comparison, variables, frame)
     return Table(
-        _frame=frame,
+        figures=frame,
         notes=tuple(comparison.notes),
         columns=tuple(variable.name for variable in variables),
         _cells=percentages(comparison, variables, classes),
@@ -171,7 +171,7 @@ def tables(
     index = index if ways > 1 else index.get_level_values(0).rename("column")
     frame = pd.DataFrame(np.mean(by_table, axis=1), index, list(STATISTICS))
     _add_notes(comparison, variables, frame)
-    return Tables(_frame=frame, notes=tuple(comparison.notes), ways=ways, involving=involving)
+    return Tables(figures=frame, notes=tuple(comparison.notes), ways=ways, involving=involving)
 
 
 def _comparison(

@@ -40,22 +40,22 @@ class Prediction(Measure):
     ranking_agreement: float
     robustness: pd.DataFrame
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Predicting {self.target!r}, scored by {self.metric}"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         text = "TSTR (train on synthetic, test on real) should be near TRTR; M mixes both."
-        if len(self._frame) > 1:
+        if len(self.figures) > 1:
             text += f" Ranking agreement: {self.ranking_agreement:.2f}."
         return [text]
 
     def plot(self) -> "Figure":
         from synthstat.core import plots
 
-        picture, axes = plots.figure(7, 1.8 + 0.55 * len(self._frame))
+        picture, axes = plots.figure(7, 1.8 + 0.55 * len(self.figures))
         names = {"TRTR": "trained on real", "TSTR": "trained on synthetic"}
         plots.paired_bars(
-            axes, self._frame[list(names)].rename(columns=names), f"{self.metric} on real rows"
+            axes, self.figures[list(names)].rename(columns=names), f"{self.metric} on real rows"
         )
         axes.set_title(f"Predicting {plots.wrapped([self.target], 50)[0]}")
         picture.legend(loc="outside lower center", ncols=2)
@@ -126,7 +126,7 @@ def prediction(
     loss = "log_loss" if response.kind.has_levels else "MSE"
     sides = pd.Index(["original", "synthetic"], name="data")
     return Prediction(
-        _frame=frame,
+        figures=frame,
         notes=tuple(comparison.notes),
         target=target,
         metric="AUC" if response.kind.has_levels else "R²",

@@ -65,10 +65,10 @@ class Bayesian(Risk):
         likeliest_first = np.argsort(-self._posterior[record], kind="stable")
         return pd.concat([guesses, weights], axis=1).iloc[likeliest_first].reset_index(drop=True)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Bayesian risk of {listing(self.targets)}, among {self.guesses} guesses each"
 
-    def _reading(self) -> list[str]:
+    def interpretation(self) -> list[str]:
         return [
             "R is the share of records whose true value is the likeliest guess, and R_prior that "
             "share without the release. The intruder knows all other records."
@@ -155,7 +155,7 @@ def bayesian(
     means = [by_record.drop(columns="rank").mean() for by_record in records]
     sample_size = _sample_size(parts, exposure.notes)
     return Bayesian(
-        _frame=pd.DataFrame(means, exposure.sets.rename("sets")),
+        figures=pd.DataFrame(means, exposure.sets.rename("sets")),
         _records=records[-1].set_axis(people),
         notes=tuple(exposure.notes),
         targets=targets,
