@@ -1,6 +1,5 @@
 """Write a table piece by piece, as Parquet or as text, with one schema and one spelling."""
 
-import codecs
 import gzip
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -12,14 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from synthstat.core.data.dtypes import without_categories
-from synthstat.core.errors import FileError
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Name
 from synthstat.io.binary.arrow import arrow_table
 from synthstat.io.binary.arrow_schemas import common_schema, in_schema, in_types_of, reads_alike
 from synthstat.io.formats import is_gzipped
-from synthstat.io.layout import Layout
-from synthstat.io.text.csv_writer import spelt_rows
+from synthstat.io.text.csv_writer import encoded
 
 
 def append_text(
@@ -30,17 +27,7 @@ def append_text(
         out: Any = stack.enter_context(draft.open("wb"))
         if is_gzipped(file):
             out = stack.enter_context(gzip.GzipFile("", "wb", 6, out, mtime=0))
-        for number, piece in enumerate(pieces):
-            if not number:  # one encoder for all, or each piece would get a byte-order mark
-                encoding = (Layout.of(piece) or Layout()).encoding
-                encoder = codecs.getincrementalencoder(encoding)()
-            try:
-                out.write(encoder.encode(spelt_rows(piece, not number, models)))
-            except UnicodeEncodeError:
-                raise FileError(
-                    f"Cannot write {file}: {encoding} lacks some of its letters. Set `encoding` "
-                    "to 'utf-8', or write Parquet."
-                ) from None
+        out.writelines(encoded(pieces, file, models))
 
 
 def finest_times(data: pd.DataFrame) -> dict[Name, pd.Series]:

@@ -16,6 +16,8 @@ import pandas as pd
 from synthstat.core.errors import FileError, PlanError, require_between
 from synthstat.core.result import Result
 
+_FORMAT, _VERSION = "synthstat-budget", 1  # the first files had no version, and are read as 1
+
 
 class Loss(NamedTuple):
     epsilon: float
@@ -92,6 +94,8 @@ class Budget(Result):
             return self._in_memory
         try:
             stored = json.loads(self._file.read_text("utf-8"))
+            if dict(stored).get("version", 1) > _VERSION:
+                raise FileError(f"{self._file} is from a later synthstat. Upgrade synthstat.")
             limit = Loss(float(stored["epsilon"]), float(stored["delta"]))
             entries = [_Entry(**entry) for entry in stored["releases"]]
             if not all(0 <= x < math.inf for e in entries for x in (e.epsilon, e.delta)):
@@ -117,7 +121,8 @@ class Budget(Result):
             draft.touch(exist_ok=False)
             try:
                 yield (entries := self._entries())
-                stored = {**self._limit._asdict(), "releases": [e._asdict() for e in entries]}
+                stored = {"format": _FORMAT, "version": _VERSION, **self._limit._asdict()}
+                stored["releases"] = [entry._asdict() for entry in entries]
                 with draft.open("w", encoding="utf-8") as stream:
                     print(json.dumps(stored, indent=2), file=stream, flush=True)
                     os.fsync(stream.fileno())

@@ -10,6 +10,8 @@ from typing import Any
 from synthstat import rules
 from synthstat.core.errors import FileError, PlanError, as_values, require_between, suggestion
 from synthstat.io.atomic import remember_input
+from synthstat.io.source import content_of
+from synthstat.io.text.decoding import decoded
 from synthstat.plan import Weights
 from synthstat.recipe.protections import Protection, options_of
 from synthstat.reporting import report
@@ -93,13 +95,7 @@ def load(path: Path) -> Recipe:
 
 def _parsed(path: Path) -> Options:
     try:
-        content = path.read_bytes()
-        is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        given = tomllib.loads(content.decode("utf-16" if is_wide else "utf-8-sig"))
-    except OSError as error:
-        raise FileError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise FileError(f"Cannot read {path}: it is not UTF-8. Save it as that.") from None
+        given = tomllib.loads(decoded(path, content_of(path), remedy="Save it as UTF-8.")[0])
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise FileError(
             f"Cannot read {path} as TOML: {error}. Text needs straight quotes, and a path needs / "

@@ -56,7 +56,8 @@ DATES = ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"
 QUIET = {
     "clean": TEXT,
     **{f"delimiter {sep!r}": saved(sep) for sep in ";\t|"},
-    **{name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")},
+    **{name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16")},
+    "big-endian UTF-16": f"\ufeff{TEXT}".encode("utf-16-be"),
     **{f"line end {end!r}": TEXT.replace("\n", end) for end in ("\r\n", "\r")},
     **{f"dates {d}": saved(born=CLEAN["born"].dt.strftime(d)) for d in DATES},
     **{f"thousands {t!r}": grouped(t, d) for t, d in (",.", ".,", " ,", "\u202f,", "'.")},
@@ -79,7 +80,6 @@ QUIET = {
     "capitals": TEXT.replace("True", "TRUE").replace("False", "false"),
 }
 NOTED = {
-    "code page": (TEXT.encode("cp1252"), "encoding"),
     "title": (f"Survey of 2020\n\n{TEXT}", "header"),
     "padded title": (f"Survey, first wave,,,,,\n,,,,,,\n{TEXT}", "header"),
     "export details": (f"Exported,2024-01-01\nRows,7\n{TEXT}", "header"),
@@ -123,7 +123,8 @@ def test_a_guess_gives_the_clean_table_and_names_its_option(file, form):
         (saved(owns=["yes", "no"] * 3 + ["Yes"]), 'types = { owns = "boolean" }'),
         (saved(pay=CLEAN["pay"].fillna(-8)), 'missing = { pay = ["-8.0"] }'),
         (saved(":"), 'delimiter = ":"'),
-        (TEXT.encode("mac_roman"), 'encoding = "mac_roman"'),
+        *((TEXT.encode(e), f'encoding = "{e}"') for e in ("mac_roman", "utf-16-le", "utf-32")),
+        (TEXT.encode("utf-8-sig"), 'encoding = "cp1252"'),
         (f"{TEXT}{TEXT}", "header = 9"),
         (f"{HEAD}\nx,y\n{BODY}a,b,c,d,e,f,g\n", "skip_rows = [2, -1]"),
         (CLEAN.to_csv(index_label="X"), "row_names = true"),
@@ -237,18 +238,10 @@ def test_unclear_dates_and_numbers_follow_the_option(file):
     assert ss.read(file("x\n1,5\n2\n3,25\n"))["x"].tolist() == [1.5, 2, 3.25]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1250", ["Łódź", "Gdańsk", "Białystok", "Częstochowa", "mężczyzna", "wyższe"]),
-        ("cp1251", ["Москва", "Санкт-Петербург", "Новосибирск", "женщина", "высшее"]),
-        ("cp1252", ["Besançon", "Málaga", "Århus", "Tromsø", "Gießen", "élève", "£5"]),
-        ("cp1252", ["España"]),
-        ("cp1252", ["m²", "°C", "µg", "€", "½"]),
-    ],
-)
-def test_windows_code_pages(file, encoding, words):
-    assert ss.read(file("\n".join(["w", *words]).encode(encoding)))["w"].tolist() == words
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16-le"])
+def test_an_encoding_is_never_guessed(file, encoding):
+    with pytest.raises(ss.SynthstatError, match=r"line \d is not text.*`encoding`, such as"):
+        ss.read(file("town\nŁódź\n".encode(encoding)))
 
 
 def test_output_is_in_the_dialect_of_the_input_unless_told(file, tmp_path):

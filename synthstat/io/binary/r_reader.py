@@ -16,7 +16,7 @@ from synthstat.io.labels import TAGS, Labelling, attach_labels, labelled, plain_
 from synthstat.io.options import Options
 from synthstat.io.parsing.dates import as_durations, from_epoch
 from synthstat.io.parsing.numbers import whole_if_possible
-from synthstat.io.source import Contents, check_shape, chosen_table, unpacked, unreadable
+from synthstat.io.source import Contents, check_shape, chosen_table, damaged, unpacked, unreadable
 
 HAVEN = "haven_labelled"
 
@@ -69,7 +69,10 @@ class _Node:
             return None
         is_utf8 = item.info.gp & (_LATIN1 << 1)
         encoding = "cp1252" if item.info.gp & _LATIN1 else "utf-8" if is_utf8 else self._encoding
-        return item.value.decode(encoding)
+        try:
+            return item.value.decode(encoding)
+        except LookupError:  # the file declares an encoding that Python lacks
+            raise UnicodeError from None
 
 
 def read_r(file: Path, content: bytes, options: Options) -> Contents:
@@ -79,10 +82,13 @@ def read_r(file: Path, content: bytes, options: Options) -> Contents:
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = rdata.parser.parse_data(content, expand_altrep=True)
-    except Exception:  # the parser has no error class of its own
+    except NotImplementedError:  # the file declares a type of object that rdata lacks
         return _read_values_only(file, content, options)
+    except Exception:  # the parser has no error class of its own
+        raise damaged(file, "R data") from None
+    encoding = options.encoding or parsed.extra.encoding or "utf-8"
     try:
-        top = _Node(parsed.object, options.encoding or _native_encoding(parsed))
+        top = _Node(parsed.object, encoding)
         tables = _tables(top)
         if not tables:
             raise FileError(f"{file} holds no data frame. In R, save one with saveRDS().")
@@ -90,12 +96,9 @@ def read_r(file: Path, content: bytes, options: Options) -> Contents:
         table = tables[chosen_table(file, wanted, list(tables), "data frames")]
         return (_synds if "synds" in table.classes else _frame)(file, table, options)
     except UnicodeError:
-        raise unreadable(file, "its text is not UTF-8. Set `encoding`, such as 'cp1252'.") from None
-
-
-def _native_encoding(parsed: Any) -> str:
-    declared = parsed.extra.encoding or ""
-    return declared if declared.upper().startswith(("CP12", "ISO", "LATIN")) else "utf-8"
+        likely = "cp1252" if encoding.lower() == "utf-8" else "utf-8"
+        cause = f"its text is not in {encoding}. Set `encoding`, such as {likely!r}."
+        raise unreadable(file, cause) from None
 
 
 def _read_values_only(file: Path, content: bytes, options: Options) -> Contents:

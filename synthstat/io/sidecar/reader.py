@@ -13,7 +13,7 @@ import pandas as pd
 from synthstat.core.errors import FileError
 from synthstat.core.notes import Note
 from synthstat.io.atomic import remember_input
-from synthstat.io.formats import format_of
+from synthstat.io.formats import TEXT, format_of
 from synthstat.io.labels import attach_labels, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
@@ -70,7 +70,8 @@ def read_sets(file: Path, options: Options, only: str | None = None) -> Contents
         is_unchanged = data_file.is_file() and digest_of(data_file) == digest
         # A file that was saved again may be in any dialect.
         loose = replace(options, types=exact.types, like=exact.like)
-        contents = read_tables(data_file, exact if is_unchanged else loose)
+        as_written = exact if format_of(data_file) is TEXT else replace(exact, encoding=None)
+        contents = read_tables(data_file, as_written if is_unchanged else loose)
         frame = contents.frames[0]
         if not is_unchanged:
             described = {**described, "privacy": None}  # what it holds now has no guarantee
@@ -108,6 +109,7 @@ def _exact_options(columns: Mapping[str, Any], layout: Layout, given: Options) -
         missing_by_column=gaps,
         categorical=given.categorical,
         types=types if given.like else {**types, **given.types},
+        encoding=layout.encoding if given.like else given.encoding or layout.encoding,
         delimiter=layout.delimiter,
         decimal=layout.decimal,
         header=1,

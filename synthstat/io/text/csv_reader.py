@@ -25,7 +25,7 @@ from synthstat.io.parsing.non_data_rows import TOP_ROWS, Rows, has_values
 from synthstat.io.parsing.records import Grid, header_row, records_of
 from synthstat.io.parsing.typed_table import typed_table
 from synthstat.io.source import Contents, check_shape, unreadable
-from synthstat.io.text.decoding import as_utf8
+from synthstat.io.text.decoding import decoded
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(rb'"?sep=(.)"?[\r\n]')  # a first line that Excel understands
@@ -38,7 +38,9 @@ _BLOCK = 2**20
 
 
 def read_text(file: Path, content: bytes, options: Options) -> Contents:
-    content, encoding, notes = as_utf8(file, content, options)
+    text, encoding = decoded(file, content, options.encoding)
+    content, notes = text.encode(errors="replace"), list[Note]()
+    del text
     if not content.endswith((b"\n", b"\r")):
         content += b"\n"
     count = TOP_ROWS + (options.header or 0)

@@ -1,9 +1,10 @@
 """Write delimited text, with each value spelt as the input spelt it."""
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.data.dtypes import without_categories
+from synthstat.core.errors import FileError
 from synthstat.core.notes import Note
 from synthstat.core.types import Name
 from synthstat.io.labels import without_tags
@@ -20,15 +22,27 @@ _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 
 
 def write_text(frame: pd.DataFrame, file: Path) -> tuple[bytes, list[Note]]:
-    text, encoding = spelt_rows(frame, True, {}), (Layout.of(frame) or Layout()).encoding
-    try:
-        return text.encode(encoding), []
-    except UnicodeEncodeError:
-        message = f"{file} is written in UTF-8, as {encoding} lacks some of its letters."
-        return text.encode(errors="replace"), [Note(None, "encoding", message)]
+    return b"".join(encoded([frame], file, {})), []
 
 
-def spelt_rows(frame: pd.DataFrame, with_header: bool, models: Mapping[Name, pd.Series]) -> str:
+def encoded(
+    pieces: Iterable[pd.DataFrame], file: Path, models: Mapping[Name, pd.Series]
+) -> Iterator[bytes]:
+    """Give the bytes of a table that comes in pieces. `models` are as from `finest_times`."""
+    for number, piece in enumerate(pieces):
+        if not number:  # one encoder for all, or each piece would get a byte order mark
+            encoding = (Layout.of(piece) or Layout()).encoding
+            encoder = codecs.getincrementalencoder(encoding)()
+        try:
+            yield encoder.encode(_spelt_rows(piece, not number, models))
+        except UnicodeEncodeError:
+            raise FileError(
+                f"Cannot write {file}: {encoding} lacks some of its letters. Set `encoding` to "
+                "'utf-8', or write Parquet."
+            ) from None
+
+
+def _spelt_rows(frame: pd.DataFrame, with_header: bool, models: Mapping[Name, pd.Series]) -> str:
     """A column is spelt as if it also had the values of its model."""
     layout, columns = Layout.of(frame) or Layout(), []
     for name, column in without_tags(frame).items():

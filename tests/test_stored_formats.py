@@ -1,0 +1,53 @@
+"""What users stored with earlier releases opens whole. The examples are never edited."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import synthstat as ss
+from synthstat import privacy
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_sidecar_1_2(tmp_path):
+    stored = ss.read(FIXTURES / "sidecar_1_2" / "sets.csv.json")
+    assert (stored.m, stored.k, stored.n, stored.protected) == (2, 5, 60, ("age",))
+    assert set(stored.methods.values()) == {"sample"} and stored.versions == {"synthstat": "0.1.0"}
+    assert [note.kind for note in stored.notes] == ["protected"]
+    assert list(stored[1]["town"].cat.categories) == ["Gießen", "Köln"]
+    assert stored[1].iloc[0].tolist() == ["Gießen", 47, 1.5, pd.Timestamp("2021-03-15")]
+    np.testing.assert_array_equal(stored[1]["pay"], [1.5, np.nan, 1.5, np.nan, np.nan])
+    for file in ss.write(stored, tmp_path / "sets.csv"):
+        assert file.read_bytes() == (FIXTURES / "sidecar_1_2" / file.name).read_bytes()
+
+
+def test_parquet_metadata(tmp_path):
+    stored = ss.read(FIXTURES / "metadata_1.parquet")
+    assert stored["grade"].dtype == pd.CategoricalDtype([3, 2, 1], ordered=True)
+    (text,) = ss.write(stored[["grade", "day"]], tmp_path / "out.csv")
+    assert text.read_bytes() == b"grade;day\r\n3;31.01.2020\r\n1;N\r\n3;15.03.2021\r\n"
+    raw, meta = pyreadstat.read_sav(ss.write(stored, tmp_path / "out.sav")[0], user_missing=True)
+    assert raw["trust"].tolist() == [10, 20, 99] and raw["pay"].tolist() == [1.5, -8, 2.25]
+    assert meta.column_names_to_labels["trust"] == "Trust in people"
+    assert meta.variable_value_labels["pay"] == {-8: "no answer"}
+    assert meta.missing_ranges == {"trust": [{"lo": 99, "hi": 99}], "pay": [{"lo": -9, "hi": -1}]}
+
+
+@pytest.mark.parametrize("name", ["budget_unversioned.json", "budget_1.json"])
+def test_budget(tmp_path, name):
+    file = shutil.copy(FIXTURES / name, tmp_path / name)
+    budget = privacy.Budget(2, 1e-6, file=file)
+    assert budget.spent == (0.75, 1e-7)
+    budget.spend("aim", 1, 0)
+    assert budget.to_frame()["method"].tolist() == ["mst", "dphistogram", "aim"]
+    stored = json.loads(file.read_text())
+    assert stored["version"] == 1
+    file.write_text(json.dumps(stored | {"version": 2}))
+    with pytest.raises(ss.SynthstatError, match="Upgrade"):
+        privacy.Budget(2, 1e-6, file=file)
