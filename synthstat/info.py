@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
-from synthstat.core.errors import FileError, require_whole
+from synthstat.core.errors import FileError, as_names, require_whole
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.core.version import __version__
 from synthstat.methods.special import Fresh, Reweigh
@@ -27,7 +27,11 @@ _STORED: dict[str, Callable[[Any], object]] = {
     "balanced": {True: True, False: False}.__getitem__,
     "privacy": Privacy.of,
     "protected": tuple,
+    "is_thinned": {True: True, False: False}.__getitem__,
+    "groups": lambda names: as_names(names, "groups"),
+    "time": str,
 }
+_LEFT_OUT_IF_EMPTY = ("privacy", "protected", "is_thinned", "groups", "time")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -60,9 +64,10 @@ class SynthesisInfo:
     def to_json(self) -> dict[str, Any]:
         """Give the facts as a sidecar stores them. Files name their columns by text."""
         stored = {name: getattr(self, name) for name in _STORED}
-        stored |= {name: list(map(str, stored[name])) for name in ("kept", "protected")}
+        stored |= {name: list(map(str, stored[name])) for name in ("kept", "protected", "groups")}
+        stored["time"] = None if self.time is None else str(self.time)
         stored["privacy"] = self.privacy and asdict(self.privacy)
-        return {k: v for k, v in stored.items() if v or k not in ("privacy", "protected")}
+        return {k: v for k, v in stored.items() if v or k not in _LEFT_OUT_IF_EMPTY}
 
     def with_json(self, stored: Mapping[str, Any]) -> Self:
         """Take over the facts that `to_json` gave, or some of them."""

@@ -19,7 +19,7 @@ from synthstat.io.layout import Layout
 from synthstat.io.source import unreadable
 from synthstat.io.tables import type_name
 
-MAJOR, MINOR = 1, 2
+MAJOR, MINOR = 1, 3
 SUFFIX = ".json"
 
 FORMAT = "synthstat-sidecar"
