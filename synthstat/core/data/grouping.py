@@ -175,7 +175,7 @@ class _Columns:
             return groups >= 2 * _LEAST_GROUPS
         low, high = float(values.min()), float(values.max())
         is_run = groups >= _MANY_GROUPS and high - low < 1.25 * groups
-        return is_run or (10**6 <= low and high < 10 * low and bool((values % 10).any()))
+        return is_run or (low >= 10**6 and high < 10 * low and bool((values % 10).any()))
 
     def _is_telling(self, fixed: Name, key: Name, numbers: Array) -> bool:
         """A column that is fixed by chance, or is a coarser version of the key, tells nothing."""
