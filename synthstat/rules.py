@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.grouping import group_numbers, guess_grouping, time_ranks
 from synthstat.core.data.table import as_frame, as_frames, shared_codes
 from synthstat.core.errors import RuleError, as_names, as_values, require_columns
 from synthstat.core.expressions import Columns, Expression, equals
+from synthstat.core.expressions.over_groups import InGroups, Scope
 from synthstat.core.expressions.values import from_series
 from synthstat.core.result import Result
 from synthstat.core.types import Array, Name, Names
@@ -23,22 +25,27 @@ __all__ = ["Audit", "Combinations", "Fixed", "Pattern", "Require", "Rule", "audi
 
 
 class Verdict(NamedTuple):
-    """By row. Where a rule is `unknown`, because of a gap, it is not `broken`."""
+    """It flags rows. Where a rule is `unknown`, because of a gap, it is not `broken`."""
 
     broken: Array
     unknown: Array
 
 
 class Rule(ABC):
-    """The base of the rules below."""
+    """This is the base of the rules below."""
 
     @abstractmethod
     def columns_in(self, names: Names) -> Names:
-        """Which of a table's columns it concerns."""
+        """Say which of a table's columns it concerns."""
+
+    @property
+    def needs_groups(self) -> bool:
+        """This says whether it reads the other rows of a group, as `count` and `lag` do."""
+        return False
 
 
 class RowRule(Rule):
-    """A rule that can be judged from one row alone."""
+    """A rule that can be judged without the original table."""
 
     @abstractmethod
     def judge(self, columns: Columns, size: int) -> Verdict: ...
@@ -61,6 +68,10 @@ class Fixed(RowRule):
     def expression(self) -> Expression:
         return Expression(self.when)
 
+    @property
+    def needs_groups(self) -> bool:
+        return self.expression.needs_groups
+
     def columns_in(self, names: Names) -> Names:
         require_columns([self.column], names, repr(self))
         return tuple(dict.fromkeys([*self.expression.columns(names), self.column]))
@@ -72,7 +83,10 @@ class Fixed(RowRule):
 
 @dataclass(frozen=True)
 class Require(RowRule):
-    """The `condition` is false in no row."""
+    """The `condition` is false in no row.
+
+    With groups it may use `count`, `sum`, `min`, `max`, `any`, `all`, `lag` and `first`.
+    """
 
     condition: str
 
@@ -83,8 +97,12 @@ class Require(RowRule):
     def expression(self) -> Expression:
         return Expression(self.condition)
 
+    @property
+    def needs_groups(self) -> bool:
+        return self.expression.needs_groups
+
     def columns_in(self, names: Names) -> Names:
-        if columns := self.expression.columns(names):
+        if (columns := self.expression.columns(names)) or self.expression.needs_groups:
             return columns
         raise RuleError(f"{self!r} names no column. Put an unusual name in `backquotes`.")
 
@@ -176,24 +194,47 @@ def audit(
     rules: Rule | Iterable[Rule],
     *,
     original: pd.DataFrame | None = None,
+    groups: Name | Iterable[Name] = None,
+    time: Name = None,
 ) -> Audit:
-    """Count violations in a table, or in several together. `Combinations` needs the `original`."""
+    """Count violations in a table, or in several together. `Combinations` needs the `original`.
+
+    A rule over groups needs `groups` and `time`, as in `synthesize`. They default to those of a
+    `Synthesis`, and are otherwise guessed. Every row of a group that breaks such a rule counts.
+    """
     checked = as_rules(rules)
     frames = as_frames(frame)
     counts = np.zeros((len(checked), 2), np.int64)
+    if groups is None and not isinstance(frame, pd.DataFrame) and getattr(frame, "groups", None):
+        groups, time = frame.groups, frame.time  # type: ignore[attr-defined]
     for table in frames:
+        scope = _scope(table, groups, time) if any(r.needs_groups for r in checked) else None
         for count, rule in zip(counts, checked, strict=True):
-            count += np.count_nonzero(_judge(rule, table, original), axis=1)
+            count += np.count_nonzero(_judge(rule, table, original, scope), axis=1)
     violations, unknown = (tuple(column) for column in counts.T.tolist())
     return Audit(checked, violations, unknown, sum(map(len, frames)))
 
 
-def _judge(rule: Rule, frame: pd.DataFrame, original: pd.DataFrame | None) -> Verdict:
+def _scope(frame: pd.DataFrame, groups: object, time: Name) -> Scope | None:
+    if groups is None:
+        groups, time = guess_grouping(frame, time)
+    if not (keys := as_names(groups, "groups")):
+        return None
+    require_columns([*keys, *([] if time is None else [time])], frame.columns, "`groups` or `time`")
+    units = group_numbers(frame, keys)
+    together = [keys[0], time] if len(keys) > 1 and time is not None else keys[:1]
+    order = None if time is None else np.argsort(time_ranks(frame[time], units), kind="stable")
+    return Scope(group_numbers(frame, together), units, order)
+
+
+def _judge(
+    rule: Rule, frame: pd.DataFrame, original: pd.DataFrame | None, scope: Scope | None
+) -> Verdict:
     columns = {name: frame[name] for name in rule.columns_in(tuple(frame.columns))}
     if isinstance(rule, Combinations):
         return rule._judge_against(original, frame)
     assert isinstance(rule, RowRule)
-    return rule.judge(columns, len(frame))
+    return rule.judge(InGroups(columns, scope) if scope else columns, len(frame))
 
 
 def as_rules(rules: object) -> tuple[Rule, ...]:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.dtypes import simplify
+from synthstat.core.data.dtypes import simplify, without_categories
+from synthstat.core.errors import DataError
 from synthstat.core.types import Array, Name, Names
 
 _UNIT = (
@@ -37,7 +40,7 @@ _MANY_GROUPS = 120  # more than there are ages, or points on most scales
 _SMALL = 30  # the size of the average row's group
 _LONGEST_UNNAMED = 400
 _SCREENING_ROWS = 5000
-_EVIDENCE = 20  # the exceptions that chance would give
+EVIDENCE = 20  # a pattern is no accident if chance would give so many exceptions to it
 
 
 class Grouping(NamedTuple):
@@ -54,7 +57,7 @@ def group_numbers(frame: pd.DataFrame, keys: Sequence[Name]) -> Array:
         codes = pd.factorize(frame[key])[0]
         gaps = codes < 0
         codes[gaps] = codes.max() + 1 + np.arange(np.count_nonzero(gaps))
-        numbers = _crossed(numbers, codes)
+        numbers = crossed(numbers, codes)
     return numbers
 
 
@@ -63,6 +66,45 @@ def first_rows(numbers: Array) -> Array:
     first = np.zeros(numbers.max(initial=-1) + 1, np.int64)
     first[numbers[::-1]] = np.arange(len(numbers))[::-1]
     return first
+
+
+def time_ranks(time: pd.Series, units: Array) -> Array:
+    """Rank the times from 0. Text is ordered as in the file's units, or else by its numbers."""
+    plain = simplify(time)[0]
+    is_ordered = isinstance(plain.dtype, pd.CategoricalDtype) and plain.cat.ordered
+    plain = plain if is_ordered else simplify(without_categories(plain))[0]
+    if is_ordered or plain.dtype.kind in "iufbmM":
+        return pd.factorize(plain, sort=True)[0]
+    codes, labels = pd.factorize(plain.astype(str))
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), label) for label in labels]
+    ranks, order = np.argsort(np.argsort(padded))[codes], np.argsort(units, kind="stable")
+    follows = np.flatnonzero((np.diff(units[order]) == 0) & (np.diff(codes[order]) != 0))
+    steps, is_numbered = np.diff(ranks[order])[follows], padded != list(labels)
+    if (steps > 0).all() or (is_numbered and (steps < 0).all()):
+        return ranks
+    graph = TopologicalSorter[int](dict.fromkeys(range(len(labels)), ()))
+    for earlier, later in np.unique([codes[order][follows], codes[order][follows + 1]], axis=1).T:
+        graph.add(later, earlier)
+    with suppress(CycleError):
+        return np.argsort(list(graph.static_order()))[codes]
+    if len({re.sub(r"\d+", "", label) for label in labels}) == 1:
+        return ranks
+    raise DataError(
+        f"The time {time.name!r} is text, and the rows do not show its order. Make it a date, a "
+        "number or an ordered category, or sort the rows by time."
+    )
+
+
+def counts_rows(codes: Array, numbers: Array) -> bool:
+    """A column does if it has few values, and yet no group has one of them twice."""
+    sizes, shares = np.bincount(numbers), np.bincount(codes) / len(codes)
+    by_chance = sizes @ (sizes - 1) / 2 * (shares @ shares)
+    return bool(by_chance >= EVIDENCE) and is_unique_within(numbers, codes)
+
+
+def is_named_like_member(name: Name) -> bool:
+    """This goes by the name alone: "pernum" and "line_no" are."""
+    return bool(_MEMBER.fullmatch(_words(name)))
 
 
 def is_named_like_key(name: Name) -> bool:
@@ -160,7 +202,7 @@ class _Columns:
         telling = sum(self._is_telling(other, name, numbers) for other in fixed)
         is_together = np.count_nonzero(np.diff(numbers)) < 1.05 * len(sizes)
         is_unit = bool(_UNIT_KEY.fullmatch(_words(name)))
-        is_counted = any(self._counts_rows(other, numbers) for other in varying)
+        is_counted = any(counts_rows(self.codes(other), numbers) for other in varying)
         if is_named:
             is_key = is_unit or is_together or is_counted or telling or time is not None
         else:
@@ -185,14 +227,7 @@ class _Columns:
         order = (values if values.dtype.kind in "iuf" else values.astype(str)).sort_values().index
         runs = 1 + np.count_nonzero(np.diff(codes[first[order]]))
         is_coarser = runs <= 2 * len(shares) < len(first)
-        return not is_coarser and (self._size - len(first)) * (1 - shares @ shares) >= _EVIDENCE
-
-    def _counts_rows(self, name: Name, numbers: Array) -> bool:
-        """It does if it has few values, and yet no group has one of them twice."""
-        codes, sizes = self.codes(name), np.bincount(numbers)
-        shares = np.bincount(codes) / self._size
-        by_chance = sizes @ (sizes - 1) / 2 * (shares @ shares)
-        return by_chance >= _EVIDENCE and _is_unique(numbers, codes)
+        return not is_coarser and (self._size - len(first)) * (1 - shares @ shares) >= EVIDENCE
 
     def _is_like_time(self, name: Name) -> bool:
         words, column = _words(name), self._frame[name]
@@ -204,11 +239,11 @@ class _Columns:
         free = [name for name in varying if name in self._free]
         times = [self._time] if self._time is not None else list(filter(self._is_like_time, free))
         times.sort(key=lambda name: self.codes(name).max())
-        members = [name for name in free if _MEMBER.fullmatch(_words(name))]
+        members = [name for name in free if is_named_like_member(name)]
         for inner in [(), *((name,) for name in members)]:
-            units = _crossed(numbers, self.codes(inner[0])) if inner else numbers
+            units = crossed(numbers, self.codes(inner[0])) if inner else numbers
             for time in times if units.max() + 1 < 0.9 * self._size else ():
-                if _is_unique(units, self.codes(time)):
+                if is_unique_within(units, self.codes(time)):
                     return inner, time
         return (), None
 
@@ -217,9 +252,9 @@ def _words(name: Name) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(name))).lower()
 
 
-def _crossed(one: Array, other: Array) -> Array:
+def crossed(one: Array, other: Array) -> Array:
     return pd.factorize(one.astype(np.int64) * (int(other.max()) + 1) + other)[0]
 
 
-def _is_unique(numbers: Array, codes: Array) -> bool:
-    return bool(_crossed(numbers, codes).max() + 1 == len(codes))
+def is_unique_within(numbers: Array, codes: Array) -> bool:
+    return bool(crossed(numbers, codes).max() + 1 == len(codes))

@@ -28,8 +28,9 @@ _ARGUMENT_COUNTS = {
     **dict.fromkeys(_OF_ONE.split(), range(1, 2)),
     "round": range(1, 3),
     "ifelse": range(3, 4),
-    "min": range(2, MOST_CHARACTERS),
-    "max": range(2, MOST_CHARACTERS),
+    "min": range(1, MOST_CHARACTERS),
+    "max": range(1, MOST_CHARACTERS),
+    **dict.fromkeys(["count", "sum", "any", "all", "lag", "first"], range(1, 2)),
 }
 _R_NAMES = {
     "is.na": "is_missing",
@@ -159,13 +160,19 @@ class _Parser:
             raise ExpressionError(
                 f"{self._text!r} calls the unknown function {spelling!r}. {advice}"
             )
+        if function == "count" and self._accept(")"):
+            return Call(function, (Literal(True),))
         arguments = [self._expression()]
         while self._accept(","):
             arguments.append(self._expression())
         counts = _ARGUMENT_COUNTS.get(function, range(1, 2))
         if len(arguments) not in counts:
             self._fail(f"{spelling}() cannot take {len(arguments)} argument(s); give {counts[0]}")
+        if spelling in ("pmin", "pmax") and len(arguments) == 1:
+            self._fail(f"{spelling}() cannot take 1 argument(s); give 2")
         self._expect(")")
+        if function in ("min", "max") and len(arguments) == 1:
+            function = f"group_{function}"
         return arguments[0] if function == "I" else Call(function, tuple(arguments))
 
     def _members(self) -> list[Literal]:
