@@ -31,7 +31,7 @@ def planning_options(command: Command) -> Command:
             "--method",
             metavar="[COLUMN=]NAME",
             multiple=True,
-            help="cart (the default), parametric, ctree, rf, keep, ..., or with options, as in "
+            help="auto (the default), cart, parametric, rf, keep, ..., or with options, as in "
             "'ipso(y=[income], x=[age, sex])'. Can be repeated.",
         ),
         click.option("--weights", metavar="COLUMN", help="The column of survey weights."),

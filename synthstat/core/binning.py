@@ -59,3 +59,17 @@ def nearest_rank(distinct: Array, values: Array) -> Array:
     low, high = distinct[above - 1], distinct[above]
     midpoint = low / 2 + high / 2
     return above - ((values <= low) | ((values < midpoint) & (values != high)))
+
+
+def even_runs(mass: Array, most: int) -> Array:
+    """Group ordered values into about `most` runs at most, and give the first value of each.
+
+    The runs have about the same `mass`, but less in the tails. A heavy value stands alone.
+    """
+    if len(mass) <= most:
+        return np.arange(len(mass))
+    below, even = np.append(0, mass.cumsum()), np.linspace(0, 1, most + 1)[1:-1]
+    marks = below[-1] * (even + (1 - np.cos(np.pi * even)) / 2) / 2
+    spanning = np.searchsorted(below, marks) - 1
+    firsts = np.concatenate([[0], spanning + 1, spanning[mass[spanning] > below[-1] / most]])
+    return np.unique(firsts[firsts < len(mass)])

@@ -15,8 +15,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def inner_kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so can skip counting array references."""
+    return _compiled(function, allocates=False)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compiled(function, allocates=True)
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
     function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    jit = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+    jit = numba.njit(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True)
     compiled = jit(function)
     try:
         compiled.enable_caching()

@@ -1,6 +1,7 @@
 """The ways to make a column. Pass one as `method`, or its name in lower case for the defaults."""
 
 from synthstat.methods.base import JointMethod, JointSampler, Method, Sampler
+from synthstat.methods.conditional.auto import Auto
 from synthstat.methods.conditional.donors import Nested, Permute, Sample, Satcat
 from synthstat.methods.conditional.glm import Logreg, Poisson, Polr, Polyreg
 from synthstat.methods.conditional.linear import Cubertnorm, Lognorm, Norm, Normrank, Pmm, Sqrtnorm
@@ -21,6 +22,7 @@ __all__ = [
     "AIM",
     "IPSO",
     "MST",
+    "Auto",
     "Bag",
     "Cart",
     "Catall",

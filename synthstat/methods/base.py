@@ -110,7 +110,7 @@ class Method(MethodBase, ABC):
         return None
 
     def state_model(self) -> "Method | None":
-        """Give the method that decides whether a number is missing or special; None for CART."""
+        """Give the method that decides whether a number is missing or special; "auto" if None."""
         return None
 
 

@@ -1,8 +1,8 @@
 """The methods that columns get when the user names none."""
 
 from synthstat.methods.base import Method
-from synthstat.methods.conditional.trees import Cart
+from synthstat.methods.conditional.auto import Auto
 
 DEFAULT_METHOD = "cart"
-# It makes what the method that was asked for cannot, such as the categories beside IPSO's numbers.
-FALLBACK_METHOD: Method = Cart()
+# It decides which cells are missing, for a method that does not say how.
+STATE_MODEL: Method = Auto()

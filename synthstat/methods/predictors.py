@@ -1,12 +1,14 @@
 """What a method is given to learn from: the predictors, and the target that it is to model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.codecs import Cells, Kind
+from synthstat.core.data.codecs import Cells, Kind, Scale
+from synthstat.core.data.column import Column
+from synthstat.core.data.form import Ruler
 from synthstat.core.data.table import Table, assemble
 from synthstat.core.sampling import in_proportion
 from synthstat.core.types import Array, Name, Names, Rng
@@ -47,6 +49,11 @@ class Predictors:
         """Give each column as whole numbers: 0 if missing, then its levels or values in order."""
         return [self.table.codes_of(name)[self.rows] for name in self.names]
 
+    @property
+    def columns(self) -> list[Column]:
+        """These describe the columns, in the order of `names`."""
+        return [self.table.columns[name] for name in self.names]
+
     def cells(self, name: Name) -> Cells:
         """Give one column's `values`, and the flags that say which are `missing`."""
         return self.table.cells[name][self.rows]
@@ -80,12 +87,14 @@ class Target:
     """The column that a method is to model, without missing numbers or special codes.
 
     For a category, `values` are classes from 0 to `n_classes - 1`, all of which occur; missing is
-    one more class. Otherwise `n_classes` is 0, and `values` are numbers or ticks of a clock.
+    one more class. Otherwise `n_classes` is 0, `values` are numbers or ticks of a clock, and
+    `ruler` has their precision.
     """
 
     values: Array
     n_classes: int
     kind: Kind
+    ruler: Ruler = field(default_factory=lambda: Ruler(0))
 
     def take(self, positions: Array) -> Self:
         """Select the values at these positions. Some classes may then not occur."""
@@ -94,10 +103,10 @@ class Target:
 
 def target_of(x: Predictors, name: Name) -> tuple[Target, Array | None]:
     """Give the target in these rows and, for a category, the code that each class stands for."""
-    kind = x.table.columns[name].kind
-    if kind.has_levels:
-        return as_classes(x.table.codes_of(name)[x.rows], kind)
-    return Target(x.cells(name).values, 0, kind), None
+    codec = x.table.columns[name].codec
+    if isinstance(codec, Scale):
+        return Target(x.cells(name).values, 0, codec.kind, Ruler.of(codec)), None
+    return as_classes(x.table.codes_of(name)[x.rows], codec.kind)
 
 
 def as_classes(codes: Array, kind: Kind = Kind.CATEGORY) -> tuple[Target, Array]:

@@ -39,6 +39,8 @@ class Traits:
         Whether it is first decided if a category is missing, so that missing is not a class.
     invents_values
         Whether it makes new numbers, instead of drawing real ones.
+    hides_rare_values
+        Whether it releases no value that few people have. Rules and exact functions then do not.
     can_be_smoothed, smoothing
         Whether its real numbers may be smoothed, and the smoothing that rare ones get unasked.
     learns_nothing
@@ -64,6 +66,7 @@ class Traits:
     takes_fixed_values: bool = False
     models_missing_apart: bool = False
     invents_values: bool = False
+    hides_rare_values: bool = False
     can_be_smoothed: bool = True
     smoothing: str | None = None
     learns_nothing: bool = False

@@ -8,7 +8,7 @@ from synthstat.core.data.table import Table
 from synthstat.core.notes import Note
 from synthstat.core.types import Name, Names
 from synthstat.methods import Method
-from synthstat.methods.conditional.donors import Lookup
+from synthstat.methods.conditional.lookup import Lookup
 from synthstat.plan.exact_functions import exact_functions
 from synthstat.plan.plan import Plan
 from synthstat.plan.settings import Settings
@@ -43,8 +43,9 @@ def keep_functions(
             notes.setdefault(result, Note(result, "function_not_kept", message))
             continue
         if second == result and result not in settings.method and not plan.fixed_rules(result):
+            lookup = Lookup(source, step.method.traits.hides_rare_values)
             steps[position[result]] = replace(
-                step, method=Lookup(source), predictors=(source,), stratified=False
+                step, method=lookup, predictors=(source,), stratified=False
             )
         else:
             ties.setdefault(second, []).append(first)

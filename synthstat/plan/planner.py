@@ -17,7 +17,6 @@ from synthstat.io.chunked import finest_times
 from synthstat.io.metadata import declared_missing
 from synthstat.methods import Method, Passive, Sample
 from synthstat.methods.base import MethodBase, PlanDraft
-from synthstat.methods.defaults import FALLBACK_METHOD
 from synthstat.methods.dummy import uses_no_data, with_stand_ins
 from synthstat.methods.special import Fresh, Keep
 from synthstat.methods.traits import Role
@@ -124,7 +123,7 @@ class _Planner:
             methods=chosen,
             codecs=self._codecs,
             default=default,
-            fallback=FALLBACK_METHOD,
+            fallback=settings.usual_method,
             free={n for n in chosen if n not in settings.method and chosen[n] == default},
             fixed={rule.column for rule in settings.rules if isinstance(rule, Fixed)},
             strata=settings.strata,

@@ -81,5 +81,5 @@ def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
         kind = f" ({table.columns[name].kind})" if len(step.columns) == 1 else ""
         raise PlanError(
             f"The method {method.name!r} does not suit {listing(step.columns)}{kind}: it "
-            f'{objection}. Choose another method; "cart" suits any column.'
+            f'{objection}. Choose another method; "auto" suits any column.'
         )

@@ -48,7 +48,8 @@ class Settings:
         self.proper = bool(proper)
         by_column = dict(method) if isinstance(method, Mapping) else {...: method}
         default = by_column.pop(..., None)
-        self.default_method = as_method(usual_method if default is None else default)
+        self.usual_method = as_method(usual_method)  # it makes what the one asked for cannot
+        self.default_method = self.usual_method if default is None else as_method(default)
         self.method = _by_column(by_column, "method", as_method)
         for_all = isinstance(smoothing, str)
         self.default_smoothing = _as_smoother(smoothing) if for_all else None

@@ -9,7 +9,7 @@ from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError
-from synthstat.core.notes import Note
+from synthstat.core.notes import Note, caution
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.methods.smoothing import COMMON
 from synthstat.plan.plan import Plan, Step
@@ -25,6 +25,7 @@ _TOO_FEW = (
     "numbers are telling, drop the column."
 )
 _MUST_BE_REAL = "Its rare values are released unsmoothed, because they must be real ones."
+_COMBINED = "`Combinations` allows only real values, so rare ones are released. Group them first."
 _UNSMOOTHED = "Its rare and extreme values are all but sure to be released. Set `smoothing`."
 
 
@@ -50,9 +51,18 @@ def asked_smoothing(
 
 def guard_rare_values(plan: Plan, table: Table, ties: Sequence[Names]) -> tuple[Plan, list[Note]]:
     """Smooth the rare numbers that "guarded" is sure to draw, and note those that stay real."""
-    exact = {name for rule in plan.rules if isinstance(rule, Combinations) for name in rule.columns}
-    exact |= {*plan.strata, *(tie[-1] for tie in ties if _is_function_of_earlier(tie, table))}
+    combined = {n for rule in plan.rules if isinstance(rule, Combinations) for n in rule.columns}
+    exact = {
+        *combined,
+        *plan.strata,
+        *(tie[-1] for tie in ties if _is_function_of_earlier(tie, table)),
+    }
     smoothing, notes = dict(plan.smoothing), []
+    for step in (step for step in plan.steps if step.method.traits.hides_rare_values):
+        name = step.columns[0]
+        is_copied = name in combined and not plan.kinds[name].has_levels
+        if is_copied and (_counts_of_values(table, name) < COMMON).any():
+            notes.append(caution(name, "rare_values_released", _COMBINED))
     for step in (step for step in plan.steps if step.method.traits.is_balanced):
         name = step.columns[0]
         counts, has_levels = _counts_of_values(table, name), plan.kinds[name].has_levels

@@ -9,7 +9,6 @@ from synthstat.core.data.codecs import Codec, Numbers
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.types import Array, Name
 from synthstat.methods.base import MethodBase
-from synthstat.methods.defaults import FALLBACK_METHOD
 from synthstat.methods.special import Fresh, Keep, Reweigh
 from synthstat.plan.settings import Settings
 from synthstat.plan.weights import Weights
@@ -34,7 +33,7 @@ def settle_weights(chosen: dict[Name, MethodBase], settings: Settings) -> Weight
             )
         chosen[name] = Reweigh()
     elif name not in settings.method and chosen[name].is_block:
-        chosen[name] = FALLBACK_METHOD
+        chosen[name] = settings.usual_method
     _check_roles(weights, chosen, settings)
     return weights
 

@@ -32,7 +32,7 @@ file = {file}
 # drop = ["address"]
 {codes}
 [synthesis]
-method = "{method}"  # "guarded" leaks less; also "parametric", "copula", "cart(minbucket=10)", ...
+method = "{method}"  # also "cart" (synthpop's default), "parametric", "copula", ...
 m = 1  # the number of sets
 holdout = {holdout}  # the share of rows set aside, unseen, to measure membership risk
 identifiers = {identifiers}  # these get fresh values

@@ -1,6 +1,6 @@
 # synthpop's syn() and syn.strata(), carried out by the native engine.
 
-syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
+syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
                 predictor.matrix = NULL, m = 1, k = nrow(data), proper = FALSE,
                 minnumlevels = 1, maxfaclevels = 60, rules = NULL, rvalues = NULL,
                 cont.na = NULL, semicont = NULL, smoothing = NULL, event = NULL, denom = NULL,
@@ -12,6 +12,8 @@ syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
                 strata = NULL, minstratumsize = NULL,
                 weights = NULL, weighting = NULL, design = NULL, calibrate = NULL) {
   if (is.matrix(data)) data <- as.data.frame(data)
+  # Whoever tunes the trees means to use them.
+  if (missing(method) && any(startsWith(as.character(names(list(...))), "cart."))) method <- "cart"
   private <- names_private_method(method)
   needs_no_rows <- private || identical(method, "dummy")
   if (!is.data.frame(data) || !(all(dim(data)) || (ncol(data) && needs_no_rows))) {
@@ -20,7 +22,7 @@ syn <- function(data, method = "cart", visit.sequence = seq_len(ncol(data)),
   check_options(list(...))
   if (isTRUE(models)) warning("synthstat does not return models: they hold real data.", call. = FALSE)
   chosen <- methods_by_column(method, data, default.method, event, denom)
-  default <- if (length(method) == 1) method else "cart"
+  default <- if (length(method) == 1) method else "auto"
   visited <- column_names(visit.sequence, data, "visit.sequence")
   predictors <- predictors_by_column(predictor.matrix, data, chosen, visited)
   strata <- column_names(strata, data, "strata")

@@ -8,7 +8,7 @@
   call. The values differ from synthpop's, also with the same seed.
 }
 \usage{
-syn(data, method = "cart", visit.sequence = seq_len(ncol(data)),
+syn(data, method = "auto", visit.sequence = seq_len(ncol(data)),
     predictor.matrix = NULL, m = 1, k = nrow(data), proper = FALSE,
     minnumlevels = 1, maxfaclevels = 60, rules = NULL, rvalues = NULL,
     cont.na = NULL, semicont = NULL, smoothing = NULL, event = NULL, denom = NULL,
@@ -25,7 +25,9 @@ syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
 }
 \arguments{
   \item{data}{The original data frame.}
-  \item{method}{One name, or one for each column: any of synthpop's, or \code{"guarded"}, \code{"poisson"},
+  \item{method}{One name, or one for each column. The default, \code{"auto"}, learns each column's
+    distribution and releases no rare value. synthpop's default is \code{"cart"}, which is also used if
+    you give one of its options and no method. The others are synthpop's, and \code{"guarded"}, \code{"poisson"},
     \code{"ipso"}, \code{"copula"}, \code{"fleishman"}, \code{"smote"}, \code{"pseudolikelihood"},
     \code{"permute"}, \code{"dummy"}, \code{"dphistogram"}, \code{"mst"} or \code{"aim"}.
     \code{""} copies a column, \code{"nested.group"} draws it within another, and a formula such as

@@ -13,7 +13,7 @@ from synthstat.core.errors import PlanError, SynthstatError
 from synthstat.core.notes import Note
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.methods.base import Method, states_of
-from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.defaults import STATE_MODEL
 from synthstat.methods.predictors import Predictors, Target, as_classes, target_of
 
 
@@ -25,7 +25,9 @@ class ColumnModel:
         self._values: _Part | None = None
         if states.any():
             y, self._state_of_class = as_classes(states)
-            self._states = _Part(name, method.state_model() or FALLBACK_METHOD, x, y, proper, rng)
+            self._states = _Part(name, method.state_model() or STATE_MODEL, x, y, proper, rng)
+            # A gap or special code that is too rare to be released is not worth a note.
+            self._states.notes = [n for n in self._states.notes if n.kind != "rare_labels"]
             x = x.take(np.flatnonzero(states == REGULAR))
         if len(x):
             y, self._code_of_class = target_of(x, name)
@@ -38,7 +40,8 @@ class ColumnModel:
         """The rows flagged in `stay_regular` get a value, not a gap or a special code."""
         if self._states is None:
             return self._regular(x, rng)
-        states = self._state_of_class[self._states.draw(x, rng)]
+        drawn = self._states.draw(x, rng)
+        states = np.where(np.ma.getmask(drawn), MISSING, self._state_of_class[np.ma.getdata(drawn)])
         if self._values is None:
             return self._column.cells_in(states)
         states[stay_regular] = REGULAR
@@ -94,7 +97,8 @@ class _Part:
     ) -> None:
         self._what, self._n_classes = f"The method {method.name!r} for {name!r}", y.n_classes
         self._only_value, self._sampler = y.values[0], None
-        if (y.values != self._only_value).any() or method.inputs(tuple(x.table.columns)):
+        is_constant = (y.values == self._only_value).all() and not method.traits.hides_rare_values
+        if not is_constant or method.inputs(tuple(x.table.columns)):
             method = deepcopy(method)  # what `fit` stores on it must not reach the plan
             if x.weights is not None and not method.traits.takes_weights:
                 x, rows = x.resampled(rng)

@@ -52,14 +52,14 @@ class Seen(Constraint):
         is_soft: bool,
     ) -> None:
         super().__init__(label, columns, is_soft=is_soft)
-        self._rows, self._exact = rows, exact
+        self._rows, self.exact = rows, exact
         self._codes = [original.codes_of(name)[rows] for name in columns]
         self._seen = CrossTable(self._codes, len(rows))
 
     def broken(self, table: Table, rows: Array) -> Array:
         codes = [table.codes_of(name)[rows] for name in self.columns]
         broken = self._seen.find(codes, len(rows)) < 0
-        for name, code in zip(self.columns, codes, strict=True) if self._exact else ():
+        for name, code in zip(self.columns, codes, strict=True) if self.exact else ():
             broken |= table.columns[name].cells_of(code).differs_from(table.cells[name][rows])
         return broken
 

@@ -17,7 +17,10 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.core.units import FEW, count_units
 from synthstat.methods import Method, Passive, Predictors
+from synthstat.methods.number_classes import NumberClasses
+from synthstat.methods.predictors import target_of
 from synthstat.methods.smoothing import SMOOTHERS, Smoother
 from synthstat.plan import Plan, Step
 from synthstat.plan.training_table import fires, fixed_cell, free_rows
@@ -125,7 +128,38 @@ class Conditional(FittedStep):
 
     @cached_property
     def _donors(self) -> Array:
-        return self._real_rows(self._name)
+        rows = self._real_rows(self._name)
+        return rows[self._may_be_copied[rows]]
+
+    @cached_property
+    def _may_be_copied(self) -> Array:
+        """This flags the original rows whose value the method could release, or one like it."""
+        x = Predictors(self._original, (self._name,), self._original.all_rows())
+        if not self.step.method.traits.hides_rare_values:
+            return np.ones(len(x), bool)
+        classes = self._column.classes(x.cells(self._name))
+        return (count_units(classes, x.units) >= FEW)[classes]
+
+    @cached_property
+    def _number_classes(self) -> NumberClasses | None:
+        """These give stand-ins for real numbers, if the method hides those."""
+        x = Predictors(self._original, (), self._regular_donors)
+        if not self.step.method.traits.hides_rare_values or self._column.kind.has_levels:
+            return None
+        if not len(x) or count_units(np.zeros(len(x), int), x.units)[0] < FEW:
+            return None
+        y = target_of(x, self._name)[0]
+        return NumberClasses.of(y.values, x.units, x.weights_or_ones, y.ruler)[0]
+
+    def _cells_like(self, donors: Array, rng: Rng) -> Cells:
+        cells = self._original.cells[self._name][donors]
+        if classes := self._number_classes:
+            regular = self._column.states(cells) == REGULAR
+            drawn = classes.draw(classes.encode(cells.values[regular]), rng)
+            is_new = drawn != cells.values[regular]
+            drawn[is_new] = self._column.regular_values(drawn[is_new].astype(float))
+            cells.values[regular] = drawn
+        return cells
 
     @cached_property
     def _regular_donors(self) -> Array:
@@ -148,12 +182,17 @@ class Conditional(FittedStep):
             cells = self._models[0].draw(x, rng, stay)
         self._fill(table, self._name, rows, self._smoothed(self._name, cells, rng))
 
-    def copy_from(self, donors: Array, table: Table, rows: Array) -> None:
-        self._fill(table, self._name, rows, self._original.cells[self._name][donors])
+    def copy_from(self, donors: Array, table: Table, rows: Array, rng: Rng, exact: bool) -> None:
+        """With `exact`, a number must be the donor's own even if the method would hide it."""
+        donors, rows = donors[self._may_be_copied[donors]], rows[self._may_be_copied[donors]]
+        cells = self._original.cells[self._name][donors] if exact else self._cells_like(donors, rng)
+        self._fill(table, self._name, rows, cells)
 
     def borrow(self, table: Table, rows: Array, rng: Rng, reach: float, gaps_too: bool) -> None:
         """Take real values from near the present ones: within a few ranks, up to all at reach 1."""
         ranked = self._regular_donors
+        if not len(self._donors):
+            return
         if gaps_too or not len(ranked):
             donors = rng.choice(self._donors, len(rows))
         elif self._column.kind.has_levels:
@@ -164,7 +203,7 @@ class Conditional(FittedStep):
             low = (np.searchsorted(codes, current, "left") - width).clip(min=0)
             high = (np.searchsorted(codes, current, "right") + width).clip(max=len(ranked))
             donors = ranked[rng.integers(low, high)]
-        cells = self._smoothed(self._name, self._original.cells[self._name][donors], rng)
+        cells = self._smoothed(self._name, self._cells_like(donors, rng), rng)
         self._fill(table, self._name, rows, cells)
 
 

@@ -127,7 +127,7 @@ class Drawing:
                     continue
                 if isinstance(constraint, Seen):
                     donors = constraint.donors(self._table, offenders, self._rng)
-                    fitted.copy_from(donors, self._table, offenders)
+                    fitted.copy_from(donors, self._table, offenders, self._rng, constraint.exact)
                 else:
                     reach = min(1.0, (attempt + 1) / (0.75 * _BORROWINGS))
                     gaps_too = constraint.tests_gaps and attempt % 2 == 1

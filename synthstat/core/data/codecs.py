@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
@@ -21,6 +22,8 @@ from synthstat.core.errors import DataError
 from synthstat.core.types import Array
 
 _MOST_DECIMALS = 10
+_NOISY_BITS = 16  # times the spacing of floats
+_MOST_NOISE = 1e-3  # as a share of the last decimal
 _LARGEST_ROUNDABLE = 1e290
 _STEPS = ("D", "h", "m", "s", "ms", "us", "ns")
 _CALENDAR_SECONDS = (-6.2e10, 2.5e11)  # the years that Python's own dates can hold
@@ -191,9 +194,12 @@ class Numbers(Scale):
         if self.is_whole:
             return 0
         values = np.unique(self.cells.values)
+        # Arithmetic leaves noise in the last bits, as in 117.96000000000001.
+        noise = _NOISY_BITS * np.finfo(self.numpy_dtype).eps * np.abs(values).max(initial=0)
         with np.errstate(all="ignore"):
             for decimals in range(_MOST_DECIMALS + 1):
-                if (values.round(decimals).astype(self.numpy_dtype) == values).all():
+                error = np.abs(values.round(decimals).astype(self.numpy_dtype) - values)
+                if (error <= min(noise, _MOST_NOISE * 10.0**-decimals)).all():
                     return decimals
         return None
 
@@ -247,10 +253,7 @@ class Times(Scale):
         return self._ticks(present), present.isna().to_numpy()
 
     def _wall_clock(self, ticks: Array) -> Array:
-        if self.zone is None:
-            return ticks
-        zoned = self.to_plain(Cells(ticks, np.zeros(len(ticks), bool)))
-        return self._ticks(zoned.dt.tz_localize(None))
+        return wall_clock(ticks, self.unit, self.zone)
 
     @cached_property
     def step(self) -> int:
@@ -266,6 +269,14 @@ class Times(Scale):
         snapped = rounded - (wall - ticks)
         # Rounding may cross a change of daylight saving, and with it the offset from UTC.
         return snapped + (rounded - self._wall_clock(snapped))
+
+
+def wall_clock(ticks: Array, unit: str, zone: tzinfo | None) -> Array:
+    """The ticks that a clock in this zone shows at some instants."""
+    if zone is None:
+        return ticks
+    instants = pd.DatetimeIndex(ticks.view(f"M8[{unit}]"), tz="UTC")
+    return instants.tz_convert(zone).tz_localize(None).to_numpy().view(np.int64)
 
 
 def codec_for(series: pd.Series, extra_labels: Sequence[object] = ()) -> Codec:

@@ -80,16 +80,6 @@ class Nested(Satcat):
         return (self.group,)
 
 
-@dataclass(frozen=True)
-class Lookup(Nested):
-    """Chosen by the planner for a column that is an exact function of `group`."""
-
-    def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        sampler = _MatchingValue(x, y.values)
-        sampler.notes.clear()  # a function of a value tells no more than the value does
-        return sampler
-
-
 @dataclass(frozen=True, repr=False)
 class _AnyValue:
     values: Array

@@ -42,7 +42,7 @@ class _TreeMethod(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class Cart(_TreeMethod):
-    """A classification or regression tree (Reiter 2005). This is the default method.
+    """A classification or regression tree (Reiter 2005), which is the default of synthpop.
 
     A leaf has at least `minbucket` rows, and a node is split only if it has three times that.
     A split must remove the share `cp` of the total impurity; by default any gain will do.

@@ -21,7 +21,7 @@ from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.release import weights_of
 from synthstat.methods.base import JointMethod, Method, states_of
-from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.defaults import STATE_MODEL
 from synthstat.methods.predictors import Predictors, Target, as_classes, target_of
 from synthstat.plan import Plan, Step
 from synthstat.risk.bayes import sampling
@@ -234,7 +234,7 @@ def _halves(
     return [
         _Half(
             name,
-            method.state_model() or FALLBACK_METHOD,
+            method.state_model() or STATE_MODEL,
             predictors,
             covers,
             states,

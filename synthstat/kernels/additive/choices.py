@@ -1,0 +1,163 @@
+"""Choose a class by a series of yes-or-no decisions, avoiding the classes that cannot occur.
+
+Each decision splits a run of classes in two. A set of classes is stored as the bits of some words.
+"""
+
+import math
+
+import numpy as np
+
+from synthstat.core.types import Array
+from synthstat.kernels.additive.terms import Layout, score_row
+from synthstat.kernels.compiler import inner_kernel
+
+# A decision's classes run from LOW up to HIGH, and "yes" means MIDDLE or above. IF_NO and IF_YES
+# are the next decisions, or 0 where one class is left. Its terms run from FIRST up to LAST.
+LOW, MIDDLE, HIGH, IF_NO, IF_YES, FIRST, LAST = range(7)
+CONSTANT, NEVER_BELOW, ALWAYS_ABOVE = range(3)  # a decision's log odds, and its limits
+
+
+@inner_kernel
+def cross_tabulate(bins: Array, starts: Array, y: Array, shares: Array, out: Array) -> None:
+    """Add each row's share to its class in the bin of each predictor."""
+    for j in range(len(bins)):
+        counts = out[starts[j] :]
+        for i in range(len(y)):
+            counts[bins[j, i], y[i]] += shares[i]
+
+
+@inner_kernel
+def rule_out_bins(
+    below: Array, layout: Layout, decisions: Array, ample: float, allowed: Array
+) -> None:
+    """Forbid each side of each decision in the runs of bins where ample data never show it.
+
+    `below` counts, for each bin, the units in the classes below each class.
+    """
+    for d in range(len(decisions)):
+        for side in (LOW, MIDDLE):
+            _rule_out(below, layout, decisions[d, side], decisions[d, side + 1], ample, allowed)
+
+
+@inner_kernel
+def _rule_out(
+    below: Array, layout: Layout, low: int, high: int, ample: float, allowed: Array
+) -> None:
+    size = among = 0.0
+    for b in range(layout.starts[1]):
+        size += below[b, -1]
+        among += below[b, high] - below[b, low]
+    for j in range(len(layout.is_ordered)):
+        first, units, end = layout.starts[j], 0.0, layout.starts[j + 1]
+        for b in range(layout.starts[j], end):
+            if below[b, high] > below[b, low]:
+                first, units = b + 1, 0.0
+                continue
+            units += below[b, -1]
+            is_linked = layout.is_ordered[j] and layout.spacing[b] > 0 and b + 1 < end
+            if is_linked and below[b + 1, high] == below[b + 1, low]:
+                continue
+            if units * among >= ample * size:
+                allowed[first : b + 1, low:high] = False
+            first, units = b + 1, 0.0
+
+
+@inner_kernel
+def rule_out_classes(counts: Array, shares: Array, ample: float, allowed: Array) -> None:
+    """Forbid in each bin the runs of ordered classes that ample data never show there."""
+    for b in range(len(counts)):
+        units, first, share = 0.0, 0, 0.0
+        for count in counts[b]:
+            units += count
+        for k in range(len(shares) + 1):
+            if k < len(shares) and not counts[b, k]:
+                share += shares[k]
+                continue
+            if units * share >= ample:
+                allowed[b, first:k] = False
+            first, share = k + 1, 0.0
+
+
+@inner_kernel
+def _possible(allowed: Array, limiting: Array, bins: Array, row: int, out: Array) -> None:
+    """The classes that all of a row's bins allow. A bin that would leave none is passed over."""
+    for word in range(len(out)):
+        out[word] = -1
+    for place in range(len(limiting)):
+        b, left = limiting[place, 1] + bins[limiting[place, 0], row], 0
+        for word in range(len(out)):
+            left |= out[word] & allowed[b, word]
+        if left:
+            for word in range(len(out)):
+                out[word] &= allowed[b, word]
+
+
+@inner_kernel
+def _has_any(words: Array, low: int, high: int) -> bool:
+    while low < high:
+        span = min(high - low, 64 - (low & 63))
+        if words[low >> 6] >> (low & 63) << (64 - span):
+            return True
+        low += span
+    return False
+
+
+@inner_kernel
+def open_decisions(
+    decisions: Array,
+    allowed: Array,
+    limiting: Array,
+    bins: Array,
+    y: Array,
+    words: Array,
+    out: Array,
+) -> None:
+    """Set a bit for each depth at which a row, on the way to its class, could go either way."""
+    for row in range(len(y)):
+        _possible(allowed, limiting, bins, row, words)
+        d = depth = 0
+        while d or not depth:
+            low, middle, high = decisions[d, LOW], decisions[d, MIDDLE], decisions[d, HIGH]
+            is_open = _has_any(words, low, middle) and _has_any(words, middle, high)
+            out[row] |= np.int64(is_open) << depth
+            d, depth = decisions[d, IF_NO + (y[row] >= middle)], depth + 1
+
+
+@inner_kernel
+def choose(
+    decisions: Array,
+    log_odds: Array,
+    terms: Array,
+    tables: Array,
+    allowed: Array,
+    limiting: Array,
+    bins: Array,
+    uniforms: Array,
+    words: Array,
+    out: Array,
+) -> None:
+    """Fill `out` with the class at which each row's distribution reaches its uniform number."""
+    for row in range(len(out)):
+        _possible(allowed, limiting, bins, row, words)
+        d, uniform = 0, uniforms[row]
+        while True:
+            low, middle, high = decisions[d, LOW], decisions[d, MIDDLE], decisions[d, HIGH]
+            is_yes = _has_any(words, middle, high)
+            if is_yes and _has_any(words, low, middle):
+                first, last = decisions[d, FIRST], decisions[d, LAST]
+                no = _chance_of_no(log_odds[d], score_row(terms, tables, first, last, bins, row))
+                is_yes = uniform >= no
+                # What is left of the number is again uniform, and serves the next decision.
+                uniform = min((uniform - no) / (1 - no) if is_yes else uniform / no, 1 - 1e-16)
+            d = decisions[d, IF_NO + is_yes]
+            if not d:
+                out[row] = middle if is_yes else low
+                break
+
+
+@inner_kernel
+def _chance_of_no(log_odds: Array, score: float) -> float:
+    score += log_odds[CONSTANT]
+    if score < log_odds[NEVER_BELOW]:
+        return 1.0
+    return 0.0 if score > log_odds[ALWAYS_ABOVE] else 1 / (1 + math.exp(score))
