@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from synthstat.core.notes import Note, as_lines
 from synthstat.core.types import Name
 from synthstat.info import SynthesisInfo
-from synthstat.io import FilePath
+from synthstat.io import FilePath, WriteOptions
 from synthstat.io.writing import write_chunks
 
 
@@ -31,8 +31,7 @@ class Written:
 
 class Destination(NamedTuple):
     path: FilePath
-    dialect: Mapping[str, Any]
-    escape_formulas: bool
+    options: WriteOptions
 
     def fill(
         self,
@@ -41,5 +40,5 @@ class Destination(NamedTuple):
         info: SynthesisInfo,
         finest_times: Mapping[Name, pd.Series],
     ) -> tuple[Path, ...]:
-        how = (self.dialect, self.escape_formulas, finest_times)
+        how = (self.options, finest_times)
         return tuple(write_chunks(chunks, rows, self.path, info.to_json(), *how))

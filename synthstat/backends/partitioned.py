@@ -35,7 +35,7 @@ from synthstat.io import partitions
 from synthstat.io.chunked import append_parquet
 from synthstat.io.partitions import DATA_FILE, SIDECAR, Partition
 from synthstat.io.sidecar.writer import describe, digest_of
-from synthstat.io.writing import next_rows, refuse_dialect
+from synthstat.io.writing import next_rows
 from synthstat.plan import Plan, Planned, Settings, plan_for
 
 
@@ -117,7 +117,7 @@ class _Deferred(Fitted):
         raise PlanError(self.backend.refusal(Feature.IN_MEMORY))
 
     def write(self, request: Draw, destination: Destination) -> Written:
-        refuse_dialect(destination.dialect)
+        destination.options.refuse_dialect()
         m, settings, workers = request.m, self.backend.settings, self.backend.workers
         targets = partitions.new_folders(destination.path, m, self._folder)
         orders, seeds = self._orders(request.k), (self._seed, request.seed)

@@ -1,5 +1,9 @@
 """The `synthstat` command. It talks to people and computes nothing."""
 
+import io
+import signal
+import sys
+import threading
 import warnings
 from typing import Any
 
@@ -15,6 +19,18 @@ from synthstat.cli.synthesize import synthesize
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, redirected output has a code page, which may lack a letter of a name.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        if threading.current_thread() is not threading.main_thread():
+            return super().main(*args, **options)
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as for Ctrl-C
+        try:
+            return super().main(*args, **options)
+        finally:
+            signal.signal(signal.SIGTERM, before)
+
     def invoke(self, ctx: click.Context) -> Any:
         """Notes are printed in full by each command, and errors as one message."""
         try:

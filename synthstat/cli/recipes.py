@@ -34,8 +34,7 @@ def run(recipe: Path) -> None:
         outcome = carry_out(load(recipe), progress)
     print_notes(outcome.notes)
     click.echo(f"{outcome.report}\n")
-    click.echo(
-        f"Synthetic data: {', '.join(map(str, outcome.synthetic_files))} (seed {outcome.seed})"
-    )
+    what = "Synthetic data" if outcome.report.thresholds_met else "Nothing is released. Withheld"
+    click.echo(f"{what}: {', '.join(map(str, outcome.synthetic_files))} (seed {outcome.seed})")
     click.echo(f"Confidential report: {', '.join(map(str, outcome.report_files))}")
     raise SystemExit(0 if outcome.report.thresholds_met else THRESHOLD_MISSED)

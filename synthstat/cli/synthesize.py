@@ -11,7 +11,7 @@ import synthstat as ss
 from synthstat.cli.console import print_notes, progress_bar
 from synthstat.cli.planning import planning_options
 from synthstat.cli.reading import reading_options
-from synthstat.core.errors import FileError, PlanError, listing, require_whole
+from synthstat.core.errors import FileError, PlanError, listing
 from synthstat.core.notes import Note, warnings_into
 
 if TYPE_CHECKING:
@@ -35,7 +35,12 @@ if TYPE_CHECKING:
 @click.option(
     "--backend", type=click.Choice(["native", "r"]), default="native", help="r is synthpop."
 )
-@click.option("--escape-formulas", is_flag=True, help="Keep a spreadsheet from running text.")
+@click.option(
+    "--escape-formulas/--no-escape-formulas",
+    default=True,
+    help="Keep a spreadsheet from running text as a formula.",
+)
+@click.option("--overwrite", is_flag=True, help="Also replace files that are no earlier release.")
 @click.option(
     "--stream", is_flag=True, help="Draw in chunks straight to Parquet or CSV, for a large -k."
 )
@@ -84,29 +89,30 @@ def _make(
     stream: bool,
     *,
     seed: int | None,
-    escape_formulas: bool,
     m: int,
     k: int | None,
+    **writing: Any,
 ) -> "Written":
     """The output is checked before the fitting, which takes time and may spend a budget."""
     from synthstat.backends.destination import Written
     from synthstat.io.partitions import new_folders
-    from synthstat.io.writing import chunked_destinations, destinations
+    from synthstat.io.writing import WriteOptions, chunked_destinations, destinations
 
     data, notes = file, list[Note]()
     if not file.is_dir():
         data, notes = synthesizer.read(file, **reading)
-        (chunked_destinations if stream else destinations)(output, require_whole(m, "m"))
+        check = chunked_destinations if stream else destinations
+        check(output, m, WriteOptions(**writing))
     elif given := [f"--{name.replace('_', '-')}" for name in reading]:
         raise PlanError(f"Partitions are read as they are stored. Leave out {listing(given)}.")
     else:
-        new_folders(output, require_whole(m, "m"), file.resolve())
+        new_folders(output, m, file.resolve())
     synthesizer.fit(synthesizer.prepare(data, k=k, m=m, stream=stream), seed=seed)
     if stream:
-        written = synthesizer.write(output, k, m=m, escape_formulas=escape_formulas)
+        written = synthesizer.write(output, k, m=m, **writing)
         return replace(written, notes=(*notes, *written.notes))
     synthesis = synthesizer.sample(k, m=m)
     with warnings_into(notes):
-        paths = ss.write(synthesis, output, escape_formulas=escape_formulas)
+        paths = ss.write(synthesis, output, **writing)
     assert synthesis.seed is not None
     return Written(tuple(paths), synthesis.k, synthesis.seed, (*notes, *synthesis.notes))

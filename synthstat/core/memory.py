@@ -5,15 +5,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from synthstat.core.errors import PlanError
+from synthstat.core.errors import PlanError, require_whole
 
 _BYTES_TO_FIT = 45  # for each cell
+_MOST_SETS = 100_000
 _ROOT = Path("/")
 _DOUBT = 2  # the factor by which an estimate may be too high
 
 
 class TooLarge(PlanError, MemoryError):
     """The job needs far more memory than this process may use."""
+
+
+def require_sets(m: int) -> int:
+    """Each set takes some memory, or a file, however few rows it has."""
+    if require_whole(m, "m") > _MOST_SETS:
+        raise PlanError(f"`m` asks for {m:,} sets, and the limit is {_MOST_SETS:,}. Lower it.")
+    return int(m)
 
 
 def require_room_to_fit(rows: int, columns: int) -> None:

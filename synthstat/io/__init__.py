@@ -2,11 +2,12 @@
 
 from synthstat.io.reading import FilePath, load, read_together, read_with_notes
 from synthstat.io.source import Contents
-from synthstat.io.writing import destinations, write_sets
+from synthstat.io.writing import WriteOptions, destinations, write_sets
 
 __all__ = [
     "Contents",
     "FilePath",
+    "WriteOptions",
     "destinations",
     "load",
     "read_together",

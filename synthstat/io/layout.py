@@ -15,6 +15,7 @@ class Layout:
     decimal: str = "."
     encoding: str = "utf-8"
     newline: str = "\n"
+    escape_formulas: bool = True
     missing: dict[str, str] = field(default_factory=dict)  # by column: the text for a gap
     decimals: dict[str, int] = field(default_factory=dict)  # by column, where all rows agree
     truth: dict[str, list[str]] = field(default_factory=dict)  # by column: false and true

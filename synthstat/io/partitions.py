@@ -1,8 +1,6 @@
 """Parquet data sets in folders such as `state=NY/sex=F`, read and written a partition at a time."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from synthstat.core.errors import FileError, listing
-from synthstat.io.atomic import numbered
+from synthstat.io.atomic import numbered, work_folder
 from synthstat.io.binary.arrow import frame_of
 from synthstat.io.binary.arrow_schemas import common_schema, in_schema, reads_alike
 from synthstat.io.chunked import reopened
@@ -191,16 +189,15 @@ def move_all(folders: Sequence[Path], targets: Sequence[Path]) -> None:
 @contextmanager
 def draft_folder(beside: Path) -> Iterator[Path]:
     """A hidden folder to work in. What is to last must be moved out of it."""
-    draft = beside.absolute().with_name(f".{secrets.token_hex(6)}.part")
     try:
-        draft.mkdir()
-        yield draft
+        with work_folder(beside.absolute()) as work:
+            (draft := work / "new" / "sets").mkdir()
+            try:
+                yield draft
+            finally:
+                draft.rename(draft.with_name("gone"))  # so that a busy worker can add nothing
     except OSError as error:
         raise FileError(f"Cannot write {beside}: {error.strerror or error}.") from None
-    finally:
-        if os.path.lexists(draft):
-            # Under another name, a worker that is still busy can add nothing to it.
-            shutil.rmtree(draft.rename(draft.with_suffix(".gone")), ignore_errors=True)
 
 
 def give_one_schema(files: Sequence[Path]) -> list[Path]:

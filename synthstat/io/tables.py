@@ -81,7 +81,7 @@ def _retyped(name: Name, column: pd.Series, options: Options) -> pd.Series:
         return without_categories(column)
     if found == "boolean" and wanted == "number":
         return column.astype("Int64" if column.hasnans else "int64")
-    cells = as_texts(format_column("", column, Layout(decimals={"": 0})))
+    cells = as_texts(format_column("", column, Layout(decimals={"": 0}, escape_formulas=False)))
     as_text = replace(options, types={str(name): wanted})
     decimal = (found == "text" and options.decimal) or "."
     values = TextColumn(str(name), cells, np.arange(len(column)) + 1, as_text).parse(decimal)

@@ -1,8 +1,10 @@
 """Write one table, or several with their sidecar."""
 
 import gzip
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,48 +14,102 @@ from synthstat.core.errors import FileError, PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import chunk_rows, chunks_of
 from synthstat.core.types import Name
-from synthstat.io.atomic import check_writable, numbered, replace_all
+from synthstat.io.atomic import check_writable, is_own_output, numbered, replace_all
 from synthstat.io.chunked import append_parquet, append_text
 from synthstat.io.formats import TEXT, ending, format_of, is_gzipped
 from synthstat.io.layout import Layout
 from synthstat.io.options import check_dialect
 from synthstat.io.reading import FilePath, as_path
+from synthstat.io.sidecar.reader import unchanged_files
 from synthstat.io.sidecar.writer import Summary, describe_sets, is_sidecar, sidecar_of
-from synthstat.io.text.csv_writer import without_formulas
 
 
-def destinations(path: FilePath, count: int) -> list[Path]:
-    """The data files that `count` sets would go to, once it is known that they may."""
-    file = as_path(path)
-    format_of(file, to_write=True)
+@dataclass(frozen=True)
+class WriteOptions:
+    """The keywords of `synthstat.write`. None keeps what the table's own layout says."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    escape_formulas: bool = True
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        check_dialect(self.delimiter, self.decimal, self.encoding)
+        for flag in ("escape_formulas", "overwrite"):
+            if getattr(self, flag) not in (True, False):
+                raise PlanError(f"`{flag}` must be true or false.")
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        given = {"delimiter": self.delimiter, "decimal": self.decimal, "encoding": self.encoding}
+        return {option: value for option, value in given.items() if value is not None}
+
+    def refuse_dialect(self) -> None:
+        if self.dialect:
+            raise PlanError(f"{listing(self.dialect)} applies only to text files. Leave it out.")
+
+
+def destinations(path: FilePath, count: int, options: WriteOptions) -> list[Path]:
+    """Give the data files of a release of `count` sets, if they may be written."""
+    files = _data_files(file := as_path(path), count, options)
+    superseded(file, files, options.overwrite)
+    return files
+
+
+def _data_files(file: Path, count: int, options: WriteOptions) -> list[Path]:
+    if format_of(file, to_write=True) is not TEXT:
+        options.refuse_dialect()
     files = numbered(file, ending(file), count)
     for target in files:
         check_writable(target)
     return files
 
 
+def superseded(file: Path, coming: Sequence[Path], overwrite: bool) -> list[Path]:
+    """Give the files of the earlier release named `file` that the `coming` ones do not replace.
+
+    It is an error if a coming file would replace anything but a file of that release.
+    """
+    check_writable(beside := sidecar_of(file))
+    if beside.exists() and not is_sidecar(beside):
+        raise FileError(f"Cannot write {beside}: another file has that name. Choose another name.")
+    ours = unchanged_files(beside)
+    if not overwrite:
+        _refuse_foreign(target for target in coming if target.exists() and target not in ours)
+    for left in (others := sorted(ours - set(coming))):
+        check_writable(left)
+    return others
+
+
+def withdraw(path: FilePath) -> None:
+    """Remove the release of this name, if there is one. Files that were changed since stay."""
+    file = as_path(path)
+    if is_sidecar(beside := sidecar_of(file)):
+        with replace_all([], lambda: [*superseded(file, [], False), beside], beside):
+            pass
+
+
 def write_sets(
     frames: Sequence[pd.DataFrame],
     path: FilePath,
     facts: Mapping[str, Any] | None,
-    dialect: Mapping[str, Any],
-    escape_formulas: bool,
+    options: WriteOptions,
 ) -> tuple[list[Path], list[Note]]:
-    """Sets with `facts` get a sidecar. `dialect` replaces parts of a text file's layout."""
-    file, files = as_path(path), destinations(path, len(frames))
-    target, beside = format_of(file, to_write=True), [] if facts is None else [_sidecar(path)]
+    """Sets with `facts` are a release, and get a sidecar."""
+    files = _data_files(file := as_path(path), len(frames), options)
+    if facts is None and len(files) > 1 and not options.overwrite:  # names that nobody gave
+        _refuse_foreign(one for one in files if one.exists() and not is_own_output(one))
+    target = format_of(file, to_write=True)
     assert target.write
     if target is TEXT:
-        frames = [_in_dialect(frame, file, dialect) for frame in frames]
-    else:
-        refuse_dialect(dialect)
+        frames = [_in_dialect(frame, file, options) for frame in frames]
     if facts is not None:
         frames = [frame[list(frames[0].columns)] for frame in frames]
     notes: list[Note] = []
-    with replace_all([*files, *beside]) as drafts:
+    with replace_all(files) if facts is None else replace_release(file, files, options) as drafts:
         for frame, name, draft in zip(frames, files, drafts, strict=False):
-            is_escaped = escape_formulas and target is TEXT
-            notes += target.write(without_formulas(frame) if is_escaped else frame, name, draft)
+            notes += target.write(frame, name, draft)
             if is_gzipped(name):
                 draft.write_bytes(gzip.compress(draft.read_bytes(), compresslevel=6, mtime=0))
         if facts is not None:
@@ -66,14 +122,24 @@ def write_sets(
     return files, list(dict.fromkeys(notes))
 
 
-def chunked_destinations(path: FilePath, count: int) -> list[Path]:
-    files = destinations(path, count)
+@contextmanager
+def replace_release(
+    file: Path, files: Sequence[Path], options: WriteOptions
+) -> Iterator[list[Path]]:
+    """Give a draft for each of the data `files` of the release `file`, and one for its sidecar."""
+    left_over = partial(superseded, file, files, options.overwrite)
+    with replace_all([*files, sidecar_of(file)], left_over) as drafts:
+        left_over()  # refuse before the work, too
+        yield drafts
+
+
+def chunked_destinations(path: FilePath, count: int, options: WriteOptions) -> list[Path]:
+    files = destinations(path, count, options)
     if format_of(files[0]) is not TEXT and ending(files[0]).lower() != ".parquet":
         raise FileError(
             f"Cannot write {path} in chunks: its name must end in '.parquet', or in "
             f"{listing(TEXT.suffixes)} with or without '.gz'."
         )
-    _sidecar(path)
     return files
 
 
@@ -82,22 +148,17 @@ def write_chunks(
     rows: Sequence[int],
     path: FilePath,
     facts: Mapping[str, Any],
-    dialect: Mapping[str, Any],
-    escape_formulas: bool,
+    options: WriteOptions,
     models: Mapping[Name, pd.Series],
 ) -> list[Path]:
-    """As `write_sets`, for sets of so many `rows` that come one after another in `chunks`."""
-    file, files, summary = as_path(path), chunked_destinations(path, len(rows)), Summary()
+    """Do as `write_sets`, for sets of so many `rows` that come one after another in `chunks`."""
+    file, files, summary = as_path(path), chunked_destinations(path, len(rows), options), Summary()
     if is_text := format_of(file) is TEXT:
-        check_dialect(**dialect)
-        chunks = (_in_dialect(chunk, file, dialect) for chunk in chunks)
-    else:
-        refuse_dialect(dialect)
-    with replace_all([*files, sidecar_of(file)]) as drafts:
+        chunks = (_in_dialect(chunk, file, options) for chunk in chunks)
+    with replace_release(file, files, options) as drafts:
         for count, name, draft in zip(rows, files, drafts, strict=False):
-            pieces: Iterator[pd.DataFrame] = map(summary.add, next_rows(chunks, count))
+            pieces = map(summary.add, next_rows(chunks, count))
             if is_text:
-                pieces = map(without_formulas, pieces) if escape_formulas else pieces
                 append_text(pieces, name, draft, models)
             else:
                 append_parquet(pieces, draft)
@@ -115,26 +176,19 @@ def next_rows(chunks: Iterator[pd.DataFrame], count: int) -> Iterator[pd.DataFra
             yield chunk.iloc[piece.start : piece.stop]
 
 
-def refuse_dialect(dialect: Mapping[str, Any]) -> None:
-    if given := [option for option, value in dialect.items() if value is not None]:
-        raise PlanError(f"{listing(given)} applies only to text files. Leave it out.")
+def _refuse_foreign(files: Iterable[Path]) -> None:
+    for file in files:
+        raise FileError(
+            f"Cannot write {file}: it exists, and is not an unchanged file of an earlier release "
+            "of this name. Choose another name, or set `overwrite` to replace it."
+        )
 
 
-def _sidecar(path: FilePath) -> Path:
-    file = sidecar_of(as_path(path))
-    check_writable(file)
-    if file.exists() and not is_sidecar(file):
-        raise FileError(f"Cannot write {file}: another file has that name. Choose another name.")
-    return file
-
-
-def _in_dialect(frame: pd.DataFrame, file: Path, dialect: Mapping[str, Any]) -> pd.DataFrame:
-    check_dialect(**dialect)
+def _in_dialect(frame: pd.DataFrame, file: Path, options: WriteOptions) -> pd.DataFrame:
     layout = Layout.of(frame) or Layout()
     if ending(file).lower().startswith(".tsv"):
         layout = replace(layout, delimiter="\t")
-    given = {option: value for option, value in dialect.items() if value is not None}
     frame = frame.copy(deep=False)
     frame.attrs = dict(frame.attrs)
-    replace(layout, **given).attach_to(frame)
+    replace(layout, **options.dialect, escape_formulas=options.escape_formulas).attach_to(frame)
     return frame

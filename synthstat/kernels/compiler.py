@@ -12,6 +12,8 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_cached: list[object] = []  # the kernels that are kept on disk once they are compiled
+
 
 def inner_kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so can skip counting array references."""
@@ -29,6 +31,7 @@ def _compiled(function: Function, allocates: bool) -> Function:
     compiled = jit(function)
     try:
         compiled.enable_caching()
+        _cached.append(compiled)
     except RuntimeError:
         _announce("No folder for compiled code is writable; set NUMBA_CACHE_DIR to keep it.")
     return cast(Function, compiled)
@@ -48,7 +51,8 @@ def _announce(message: str) -> None:
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("synthstat."):
+        """Other programs' functions come here too, and need not have a module."""
+        if started.data["dispatcher"] in _cached:
             _announce("synthstat is compiling its kernels. Later runs will skip this.")
 
     def on_end(self, ended: event.Event) -> None:

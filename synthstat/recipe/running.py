@@ -24,8 +24,10 @@ from synthstat.core.errors import (
 from synthstat.core.notes import Note, warnings_into
 from synthstat.core.seeds import Branch, chosen_seed, stream
 from synthstat.core.types import Names, Progress
+from synthstat.io.atomic import all_or_none
 from synthstat.io.formats import ending
 from synthstat.io.sidecar.writer import sidecar_of
+from synthstat.io.writing import superseded, withdraw
 from synthstat.plan import Weights
 from synthstat.recipe.parsing import Recipe
 from synthstat.reporting.document import PROTECTED_BEFORE
@@ -54,7 +56,7 @@ def carry_out(recipe: Recipe, progress: Progress) -> Outcome:
     if is_private := synthesizer.privacy is not None:
         _check_private(recipe, data, k)
     with _folders(recipe), warnings_into(notes):
-        _require_no_leftovers(recipe.synthetic_file, io.destinations(recipe.synthetic_file, m))
+        _check_release(recipe, m)
         both = dict.fromkeys([recipe.report_file, recipe.report_file.with_suffix(".json")])
         report_files = reporting.destinations(both)
         data = _protected(
@@ -81,8 +83,13 @@ def carry_out(recipe: Recipe, progress: Progress) -> Outcome:
             synthesis = replace(synthesis, notes=(*_notes_on_before(recipe), *synthesis.notes))
             report = reporting.report(real, synthesis, holdout=holdout, **recipe.report)
             synthesis = _protected(recipe, "last", synthesis)
-        files = write(synthesis, recipe.synthetic_file, **recipe.writing)
-        report.save(*report_files)
+        # Wherever this run's data go, those of an earlier run would have lost their report.
+        places = recipe.synthetic_file, _withheld_file(recipe)
+        chosen, other = places if report.thresholds_met else places[::-1]
+        with all_or_none():
+            withdraw(other)
+            files = write(synthesis, chosen, **recipe.writing)
+            report.save(*report_files)
     return Outcome(report, [*notes, *synthesis.notes], seed, files, report_files)
 
 
@@ -116,12 +123,22 @@ def _notes_on_before(recipe: Recipe) -> list[Note]:
     return [Note(None, PROTECTED_BEFORE, message)] if names else []
 
 
-def _require_no_leftovers(named: Path, coming: list[Path]) -> None:
-    """Sets of an earlier run would be released with these, though no report covers them."""
-    stem = named.name.removesuffix(ending(named))
-    earlier = re.compile(rf"{re.escape(stem)}(_\d+)?\..+")
-    others = sorted(set(named.parent.iterdir()) - {*coming, sidecar_of(named)})
-    if left := [file.name for file in others if earlier.fullmatch(file.name)]:
+def _withheld_file(recipe: Recipe) -> Path:
+    """Give the place of data that miss a threshold, which is as confidential as the report's."""
+    return recipe.report_file.parent / "withheld" / recipe.synthetic_file.name
+
+
+def _check_release(recipe: Recipe, m: int) -> None:
+    """Other files of this name would be released with the sets, though no report covers them."""
+    named, options = recipe.synthetic_file, io.WriteOptions(**recipe.writing)
+    if (withheld := _withheld_file(recipe)).resolve() == named.resolve():
+        raise PlanError(f"{withheld.parent} is for data that miss a threshold. Choose another.")
+    io.destinations(withheld, m, options)
+    coming = io.destinations(named, m, options)
+    known = {*coming, *superseded(named, coming, options.overwrite), sidecar_of(named)}
+    alike = re.compile(rf"{re.escape(named.name.removesuffix(ending(named)))}(_\d+)?\..+")
+    others = sorted(set(named.parent.iterdir()) - known)
+    if left := [file.name for file in others if alike.fullmatch(file.name)]:
         raise FileError(f"{named.parent} holds {listing(left)} from an earlier run. Remove them.")
 
 
@@ -167,7 +184,7 @@ def _to_totals_of(data: pd.DataFrame, real: pd.DataFrame, weights: Weights) -> W
 @contextmanager
 def _folders(recipe: Recipe) -> Iterator[None]:
     """Create the folders for the output, and leave no empty one behind."""
-    wanted = (recipe.synthetic_file, recipe.report_file)
+    wanted = (recipe.synthetic_file, _withheld_file(recipe))
     new = sorted({folder for file in wanted for folder in file.parents if not folder.exists()})
     try:
         for folder in new:
@@ -177,6 +194,6 @@ def _folders(recipe: Recipe) -> Iterator[None]:
                 raise FileError(f"Cannot create {folder}: {error.strerror}.") from None
         yield
     finally:
-        for folder in reversed(new):
+        for folder in [wanted[1].parent, *reversed(new)]:
             with suppress(OSError):
                 folder.rmdir()

@@ -10,7 +10,7 @@ import pandas as pd
 from synthstat.core.data.table import as_frames
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note, warn_once
-from synthstat.io import Contents, FilePath, load, write_sets
+from synthstat.io import Contents, FilePath, WriteOptions, load, write_sets
 from synthstat.io.options import Options
 from synthstat.result import Synthesis
 
@@ -86,7 +86,8 @@ def write(
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
-    escape_formulas: bool = False,
+    escape_formulas: bool = True,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Write a table or a `Synthesis`, without the index, and return the data files written.
 
@@ -99,11 +100,15 @@ def write(
         For a text file. By default they are those of the file that the table came from.
     escape_formulas
         In a text file, put an apostrophe before text that a spreadsheet would run as a formula.
+        `read` takes it off again.
+    overwrite
+        Replace files of these names, whatever they hold. Otherwise a `Synthesis` replaces only an
+        earlier release of the same name. A file that was read as input is never replaced.
     """
     frames = as_frames(data, "What is to be written")
     facts = _facts_of(data) if isinstance(data, Synthesis) else None
-    dialect = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-    files, notes = write_sets(frames, path, facts, dialect, escape_formulas)
+    options = WriteOptions(delimiter, decimal, encoding, escape_formulas, overwrite)
+    files, notes = write_sets(frames, path, facts, options)
     warn_once(notes, rest_in=None)
     return files
 

@@ -20,11 +20,12 @@ from synthstat.core.errors import (
     require_columns,
     require_whole,
 )
+from synthstat.core.memory import require_sets
 from synthstat.core.notes import Note, warn_once
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import Branch, chosen_seed, derived_seed, stream
 from synthstat.core.types import Name, Names, Progress
-from synthstat.io import FilePath
+from synthstat.io import FilePath, WriteOptions
 from synthstat.plan import Plan, Settings, Weights
 from synthstat.privacy.guarantee import Privacy
 from synthstat.result import Synthesis
@@ -171,7 +172,7 @@ class Synthesizer:
         not be drawn later: in memory, or with `stream` by `write`.
         """
         backend = backend_for_data(self._backend, data)
-        require_whole(m, "m")
+        require_sets(m)
         backend.require(Feature.CHUNKS if stream else Feature.IN_MEMORY)
         prepared = backend.prepare(data)
         sizes = prepared.sizes
@@ -212,7 +213,7 @@ class Synthesizer:
         With `given`, a table of some of the columns, each of its rows is completed. The models for
         a new choice of columns are fitted on first use.
         """
-        fitted, m = self._fitted(), require_whole(m, "m")
+        fitted, m = self._fitted(), require_sets(m)
         fitted.backend.require(Feature.IN_MEMORY)
         columns = {}
         if given is None:
@@ -237,19 +238,20 @@ class Synthesizer:
         delimiter: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
-        escape_formulas: bool = False,
+        escape_formulas: bool = True,
+        overwrite: bool = False,
     ) -> Written:
         """Draw in chunks straight to Parquet or text files, so that only the disk bounds `k`.
 
         The options are those of `sample` and of `synthstat.write`. After a fit to partitions,
         `path` is a new folder. The result has the `paths` written, `k`, the `seed` and `notes`.
         """
-        dialect = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-        fitted, m = self._fitted(), require_whole(m, "m")
+        options = WriteOptions(delimiter, decimal, encoding, escape_formulas, overwrite)
+        fitted, m = self._fitted(), require_sets(m)
         fitted.backend.require(Feature.CHUNKS)
         with self._next_seed(seed) as seed:
             request = Draw(fitted.sizes.rows(k), m, seed, in_chunks=True)
-            written = fitted.write(request, Destination(path, dialect, escape_formulas))
+            written = fitted.write(request, Destination(path, options))
         warn_once(written.notes)
         return written
 

@@ -129,7 +129,9 @@ def test_the_input_is_never_overwritten(file, tmp_path):
 def test_a_failure_leaves_every_file_as_it_was(file, survey, tmp_path):
     earlier = file("earlier", "out_1.parquet")
     with pytest.raises(ss.SynthstatError, match="cannot store 'mixed'"):
-        ss.write([survey, survey.assign(mixed=[1, "a"] * 472)], tmp_path / "out.parquet")
+        ss.write(
+            [survey, survey.assign(mixed=[1, "a"] * 472)], tmp_path / "out.parquet", overwrite=True
+        )
     assert list(tmp_path.iterdir()) == [earlier]
     assert earlier.read_text() == "earlier"
 

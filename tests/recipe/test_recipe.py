@@ -59,12 +59,20 @@ def test_the_holdout_still_counts_towards_the_population(run, survey, weights):
 
 def test_sets_of_an_earlier_run_are_not_left_in_the_release(run):
     assert "first protected by top_code" in cook(run).stdout
-    assert "'synthetic_2.csv' from an earlier" in cook(run, "m = 2", "m = 1").stderr
+    assert cook(run, "m = 2", "m = 1").exit_code == 0
+    assert files_in("project/release") == ["synthetic.csv", "synthetic.csv.json"]
+    Path("project/release/synthetic_7.csv").touch()
+    assert "'synthetic_7.csv' from an earlier" in cook(run).stderr
 
 
-def test_a_missed_threshold_sets_the_exit_code(run):
+def test_a_missed_threshold_releases_nothing(run):
+    cook(run)
     result = cook(run, "copies = 20", "k_marginal = 999")
     assert result.exit_code == 3 and "at least 999, is not met" in result.stdout
+    assert not files_in("project/release")
+    assert ss.read("project/confidential/withheld/synthetic.csv.json").m == 2
+    cook(run)
+    assert files_in("project/confidential") == ["report.html", "report.json"]
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,17 @@ def family_of(file: Path) -> Path:
     return file.with_name(re.sub(r"_\d+(?=(\.\w+){1,2}$)", "", file.name, count=1))
 
 
+def unchanged_files(sidecar: Path) -> set[Path]:
+    """Give the data files that a sidecar lists, and that are still as they were written."""
+    stem = sidecar.name.partition(".")[0]  # a copy under another name marks nothing
+    try:
+        listed = {entry["name"]: entry["sha256"] for entry in _described(sidecar)["files"]}
+        files = [sidecar.with_name(name) for name in listed if name.startswith(stem)]
+    except (FileError, AttributeError, KeyError, TypeError, ValueError):
+        return set()
+    return {file for file in files if file.is_file() and digest_of(file) == listed[file.name]}
+
+
 def read_one_set(file: Path, options: Options) -> Contents:
     """A data file, with the facts of the sidecar beside it if that still describes it."""
     notes = []

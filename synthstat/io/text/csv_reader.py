@@ -6,6 +6,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from synthstat.io.parsing.records import Grid, header_row, records_of
 from synthstat.io.parsing.typed_table import typed_table
 from synthstat.io.source import Contents, check_shape, unreadable
 from synthstat.io.text.decoding import decoded
+from synthstat.io.text.formulas import unescaped
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(rb'"?sep=(.)"?[\r\n]')  # a first line that Excel understands
@@ -59,6 +61,10 @@ def read_text(file: Path, content: bytes, options: Options) -> Contents:
         notes += _check_quotes(file, content, delimiter, grid)
     if len(names) == 1 and not options.delimiter:
         notes += _doubt_one_column(file, top)
+    if b"'" in content and (options.like is None or options.like.escape_formulas):
+        names = unescaped(as_texts(list(records.columns))).to_pylist()
+        columns = dict(zip(names, map(unescaped, records.columns.values()), strict=True))
+        records = replace(records, columns=columns)
     line_end = re.search(rb"\r\n|\r|\n", content[max(0, start - 2) : start + _BLOCK])
     newline = line_end[0].decode() if line_end else "\n"
     contents = typed_table(records, Layout(delimiter, ".", encoding, newline), options)

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -17,8 +16,7 @@ from synthstat.core.notes import Note
 from synthstat.core.types import Name
 from synthstat.io.labels import without_tags
 from synthstat.io.layout import Layout
-
-_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
+from synthstat.io.text.formulas import escaped
 
 
 def write_text(frame: pd.DataFrame, file: Path) -> tuple[bytes, list[Note]]:
@@ -53,7 +51,8 @@ def _spelt_rows(frame: pd.DataFrame, with_header: bool, models: Mapping[Name, pd
     # The writer quotes only the line ends that it writes itself, so give it both.
     writer = csv.writer(_WithLineEnd(out, layout.newline), delimiter=layout.delimiter)
     if with_header:
-        writer.writerow(map(str, frame.columns))
+        names = map(str, frame.columns)
+        writer.writerow(map(escaped, names) if layout.escape_formulas else names)
     writer.writerows(zip(*columns, strict=True))
     return out.getvalue()
 
@@ -66,22 +65,11 @@ class _WithLineEnd:
         self._out.write(row[:-2] + self._newline)
 
 
-def without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
-    """An apostrophe goes before each text that a spreadsheet would compute."""
-
-    def escaped(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-    safe = frame.copy()
-    for name, column in frame.items():
-        if (plain := without_categories(column)).dtype.kind in "OU":
-            safe[name] = pd.Series(list(map(escaped, plain)), frame.index, dtype=object)
-    return safe.rename(columns=escaped)
-
-
 def format_column(name: str, column: pd.Series, layout: Layout) -> list[str]:
     positions, distinct = pd.factorize(without_categories(column))
     texts = _spell(name, pd.Series(distinct), layout)
+    if layout.escape_formulas and distinct.dtype.kind in "OU":
+        texts = list(map(escaped, texts))
     return np.array([*texts, layout.missing.get(name, "")], dtype=object)[positions].tolist()
 
 
