@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ import pandas as pd
 from synthstat.core.binning import nist_edges, pooled_edges
 from synthstat.core.crosstab import joint_cells
 from synthstat.core.data.codecs import codec_for
+from synthstat.core.data.grouping import group_numbers
 from synthstat.core.data.table import as_frame
 from synthstat.core.data.variables import Classes, Variable, pool
-from synthstat.core.errors import DataError, PlanError, as_names, require_columns, require_whole
+from synthstat.core.errors import DataError, PlanError, as_names, listing, require_columns, require_whole
 from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
 from synthstat.evaluation.release import Release, Synthetic, weights_of
+from synthstat.evaluation.units import Groups, Layout, Units
 from synthstat.io.align_names import matched
 from synthstat.io.metadata import declared_missing
 from synthstat.plan.identifiers import is_named_like_id, looks_like_identifier
@@ -43,6 +46,8 @@ class Comparison:
         holdout: pd.DataFrame | None = None,
         *,
         can_weigh: bool = False,
+        groups: Groups = None,
+        time: Name = None,
     ) -> None:
         original, self.notes = as_frame(original, "The original"), list[Note]()
         self.release = Release.of(synthetic, cont_na).matched_to(original, self.notes)
@@ -60,6 +65,11 @@ class Comparison:
             self.frames.append(holdout)
         self.weights_name = self._default_weights(can_weigh) if weights is None else weights
         self.weights = weights_of(self.frames, self.weights_name, self.notes)
+        is_settled = isinstance(groups, Units)
+        self.units = groups if isinstance(groups, Units) else Units(original, groups, time, self.release)
+        if groups is not None and not is_settled:
+            for frame in self.frames:
+                require_columns(self.units.groups, frame.columns, "`groups`")
 
     def _default_weights(self, can_weigh: bool) -> Name:
         """Rows that imitate the weighted original are bound to differ from the unweighted one."""
@@ -94,6 +104,43 @@ class Comparison:
     def sets(self) -> pd.RangeIndex:
         """The numbers of the synthetic tables."""
         return pd.RangeIndex(1, 1 + len(self.release.frames), name="set")
+
+    def owners(self, table: int) -> Array:
+        """Number from 0 the person or household that each row of a table belongs to."""
+        return self.units.of(self.frames[table])
+
+    @cached_property
+    def has_groups(self) -> bool:
+        """This says whether every table is made of groups, which can then be compared."""
+        if not (groups := self.units.groups):
+            return False
+        names = [*groups, *([] if self.units.time is None else [self.units.time])]
+        if lacking := [n for n in names if not all(n in frame for frame in self.frames)]:
+            message = f"Groups are not compared, since a table lacks {listing(lacking)}."
+            self.notes.append(caution(None, "groups_lacking", message))
+            return False
+        if self.units.are_guessed:
+            course = "" if self.units.time is None else f", in the order of {self.units.time!r}"
+            message = f"Rows are taken to be grouped by {listing(groups)}{course}."
+            self.note(None, "groups_guessed", f"{message} If they are not, pass `groups=[]`.")
+        return True
+
+    def layout(self, table: int, rows: Array | None = None) -> Layout:
+        """Sort the rows of a table, or those of some of its groups."""
+        frame, groups = self.frames[table], self.owners(table)
+        is_nested = len(self.units.groups) > 1
+        members = group_numbers(frame, self.units.groups) if is_nested else groups
+        times = None if self.times is None else self.times.parts[table]
+        return Layout(groups, members, times, np.arange(len(frame)) if rows is None else rows)
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        return [self.layout(table) for table in range(len(self.frames))]
+
+    @cached_property
+    def times(self) -> Variable | None:
+        name = self.units.time
+        return None if name is None else pool(name, [frame[name] for frame in self.frames])
 
     def variable(self, name: Name, option: str = "`columns`") -> Variable:
         require_columns([name], self.frames[0].columns, option)
@@ -146,7 +193,7 @@ class Comparison:
 
     def is_identifier(self, name: Name) -> bool:
         column = self.frames[0][name]
-        if name in self.release.identifiers:
+        if name in self.release.identifiers or name in self.units.keys:
             return True
         if column.dtype.kind in "iuf":
             # Sorted whole numbers may be data, unless they were named or replaced as an id is.

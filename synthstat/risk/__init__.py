@@ -8,12 +8,13 @@ from synthstat.risk.attribution import cap
 from synthstat.risk.auditing import audit_epsilon
 from synthstat.risk.bayes import bayesian
 from synthstat.risk.classical import anonymity, scaled_variance
-from synthstat.risk.copies import exact_matches, rare_values, replicated_uniques
+from synthstat.risk.copies import exact_matches
 from synthstat.risk.disclosures import disclosure
 from synthstat.risk.guessing import attribute_prediction
 from synthstat.risk.influence import empirical_dp
 from synthstat.risk.linkage import match_risk, reidentification
 from synthstat.risk.members import membership
+from synthstat.risk.uniques import rare_values, replicated_uniques
 
 __all__ = [
     "anonymity",

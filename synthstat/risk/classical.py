@@ -13,6 +13,7 @@ from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.comparison import Codes, Columns, original_classes
 from synthstat.evaluation.release import Synthetic
+from synthstat.evaluation.units import Groups
 from synthstat.risk.matching import Counts, Exposure, Keys, Risk, exact_classes, note_gaps
 
 ORDERED_CLASSES = 100
@@ -37,23 +38,25 @@ class Anonymity(Risk):
 
 
 def anonymity(
-    original: pd.DataFrame, synthetic: Synthetic, *, keys: Keys, target: Name, cont_na: Codes = None
+    original: pd.DataFrame, synthetic: Synthetic, *, keys: Keys, target: Name, groups: Groups = None, cont_na: Codes = None
 ) -> Anonymity:
-    """The size of the smallest group, its fewest distinct targets, and its greatest distance.
+    """Give the size of the smallest group, its fewest distinct targets, and its greatest distance.
 
+    A size counts people or households, however many rows each has.
     The distance to the whole table is the earth mover's, by rank for numbers and ordered levels.
     """
-    exposure = Exposure(original, synthetic, cont_na)
+    exposure = Exposure(original, synthetic, cont_na, groups=groups)
     names = as_names(keys, "keys")
     columns = exposure.keys(names, target)
     variable = exposure.variable(target, "`target`")
     values = exact_classes(variable)
-    groups = Counts(columns)
+    keyed = Counts(columns)
+    units = exposure.units_in(keyed)
     cells = Counts([*columns, values])
     margin = Counts([values])
     tables = []
-    for table, group in enumerate(groups.cell):
-        size, alike = groups.seen_from(table, table), cells.seen_from(table, table)
+    for table, group in enumerate(keyed.cell):
+        size, alike = keyed.seen_from(table, table), cells.seen_from(table, table)
         excess = np.maximum(alike / size - margin.seen_from(table, table) / len(size), 0)
         distance = (
             np.bincount(group, excess / alike)[group]
@@ -63,7 +66,7 @@ def anonymity(
         tables.append(
             pd.DataFrame(
                 {
-                    "k": size,
+                    "k": units[table][group],
                     "l": np.bincount(group, 1 / alike).round().astype(int)[group],
                     "t": distance,
                 }

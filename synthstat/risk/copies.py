@@ -1,34 +1,37 @@
-"""Real records, unique keys and rare values that reappear in the synthetic data."""
+"""Real records, and whole real groups, that reappear in the synthetic data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.codecs import Kind
-from synthstat.core.data.variables import Classes, Variable
-from synthstat.core.errors import as_names, listing, require_between, require_whole
-from synthstat.core.result import Measure
-from synthstat.core.seeds import seeded, stream
-from synthstat.core.types import Array, Names
-from synthstat.evaluation.comparison import Codes, Columns
+from synthstat.core.data.variables import Variable
+from synthstat.core.notes import caution
+from synthstat.core.seeds import seeded
+from synthstat.core.types import Array, Rng
+from synthstat.evaluation.comparison import Columns
 from synthstat.evaluation.release import Synthetic
-from synthstat.risk.matching import Counts, Exposure, Keys, Risk, exact_classes, note_gaps, percent
-
-_STRANGERS = 20
+from synthstat.evaluation.units import Groups
+from synthstat.risk.matching import Exposure, Risk, note_gaps, percent
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class ExactMatches(Risk):
-    """Percentages, with a row for each set. `records` counts each record's copies."""
+    """It has percentages, with a row for each set. `records` counts each record's copies."""
 
     def headline(self) -> str:
         return "Whole records that reappear, in percent"
 
+    def shown(self) -> pd.DataFrame:
+        return self.figures.T
+
     def interpretation(self) -> list[str]:
         return [
-            "UEM is of the unique original records, and `copies` of the synthetic rows.",
-            "UEM_chance is for shuffled columns, and UEM_holdout for people who were never seen.",
+            "UEM is of the unique original records, and `copies` of the synthetic rows. "
+            "`near_copies` lets one column differ.",
+            "..._holdout is for people who were never seen, ..._chance for a shuffled release, "
+            "and ..._original for a search among the other real people.",
         ]
 
 
@@ -38,173 +41,141 @@ def exact_matches(
     *,
     columns: Columns = None,
     holdout: pd.DataFrame | None = None,
+    groups: Groups = None,
     seed: int = 0,
 ) -> ExactMatches:
-    """Count the records that agree in every column. Identifiers are left out."""
-    exposure = Exposure(original, synthetic, holdout=holdout)
-    rng = seeded(seed)
-    classes = [exact_classes(variable) for variable in exposure.variables(columns)]
-    rows = Counts(classes)
-    shuffled = Counts(
-        [Classes([c.codes[0], *map(rng.permutation, c.codes[1:])], c.labels) for c in classes]
-    )
+    """Count the records that reappear in every column, or in all but one, and the whole groups.
 
-    def uem(counts: Counts, side: int, table: int) -> float:
-        """A person held out is unique if they would be so in the original, whatever the sizes."""
-        is_unique = counts.seen_from(side, 0) == (1 if side == 0 else 0)
-        return percent(is_unique & (counts.seen_from(side, table) > 0), is_unique)
-
+    Identifiers are left out. A record is unique if only one person or household has it. `groups`
+    are the keys of those, which are by default those of the synthesis, or are guessed.
+    """
+    exposure = Exposure(original, synthetic, holdout=holdout, groups=groups)
+    rng, variables = seeded(seed), exposure.variables(columns)
+    hashes = _Hashes(variables)
+    rows = _Matches(hashes.rows, exposure.owners(0))
+    shuffled = _Matches(hashes.with_shuffled_columns(rng), exposure.owners(0))
+    held = {} if holdout is None else {"_holdout": -1}
+    sides = {"": 0, **held}
+    near, near_original = _near_twins(hashes, exposure, list(sides.values()))
     figures = [
         {
-            "UEM": uem(rows, 0, table),
-            "UEM_chance": uem(shuffled, 0, table),
-            **({} if holdout is None else {"UEM_holdout": uem(rows, -1, table)}),
-            "unique": 100 * np.mean(rows.seen_from(0, 0) == 1),
+            "UEM": rows.reappearing(0, table),
+            "UEM_chance": shuffled.reappearing(0, table),
+            **{f"UEM{end}": rows.reappearing(side, table) for end, side in held.items()},
+            **{f"near_copies{e}": rows.of_unique(s, near[s, table]) for e, s in sides.items()},
+            "near_copies_original": rows.of_unique(0, near_original),
+            **(_whole_groups(hashes, exposure, table, sides, rng) if exposure.has_groups else {}),
+            "unique": 100 * np.mean(rows.is_unique(0)),
             "copies": 100 * np.mean(rows.seen_from(table, 0) > 0),
         }
         for table in exposure.sets
     ]
     frame = pd.DataFrame(figures, exposure.sets)
-    copies = [rows.seen_from(0, t) for t in exposure.sets]
+    if any(rows.are_the_same(table) for table in exposure.sets):
+        message = "A set has just the original's rows, each as often, and so is a copy of it."
+        exposure.notes.append(caution(None, "same_rows", message))
+    copies = [rows.seen_from(0, table) for table in exposure.sets]
     return ExactMatches(
         figures=frame,
         _records=pd.DataFrame({"original": rows.seen_from(0, 0), **exposure.by_set(copies)}),
-        notes=note_gaps(frame, exposure.notes, "no real record is unique"),
+        notes=note_gaps(frame, exposure.notes, "no real record or group is unique"),
     )
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class ReplicatedUniques(Risk):
-    """Counts, with a row for each set.
+class _Hashes:
+    """A row's hash is the sum of its cells' hashes, so that a column can be taken out again.
 
-    `agreement` is the percentage of replicated uniques whose other columns are right, over all
-    sets, beside that for a synthetic row taken at random.
+    They have 64 bits. Among ten million rows, two unequal ones share a hash once in 400,000 runs.
     """
 
-    keys: Names
-    agreement: pd.DataFrame
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._variables = variables
+        self.rows = [np.zeros(len(part), np.uint64) for part in variables[0].parts]
+        for column in range(len(self)):
+            for total, cells in zip(self.rows, self.cells(column), strict=True):
+                total += cells
 
-    def headline(self) -> str:
-        return f"Records that are unique on {listing(self.keys)}"
+    def __len__(self) -> int:
+        return len(self._variables)
 
-    def interpretation(self) -> list[str]:
-        if self.agreement.empty:
-            return []
-        table = self.agreement.to_string(float_format="{:.1f}".format, na_rep="-")
-        return ["Percent of replicated uniques whose other columns agree:", table]
+    def cells(self, column: int) -> list[Array]:
+        salt = _mixed(np.array([column + 1], np.uint64))
+        parts = (np.where(np.isnan(p), np.inf, p + 0.0) for p in self._variables[column].parts)
+        return [_mixed(_mixed(part.view(np.uint64)) + salt) for part in parts]
 
-
-def replicated_uniques(
-    original: pd.DataFrame,
-    synthetic: Synthetic,
-    *,
-    keys: Keys,
-    tolerance: float = 0.2,
-    cont_na: Codes = None,
-) -> ReplicatedUniques:
-    """Find keys that are unique in both files. A number agrees if within the share `tolerance`."""
-    require_between(tolerance, "tolerance", 0, 100)
-    exposure = Exposure(original, synthetic, cont_na)
-    names = as_names(keys, "keys")
-    groups = Counts(exposure.keys(names))
-    others = exposure.variables(None, without=names, least=0)
-    real = groups.counts[0]
-    counts = [
-        {
-            "original_uniques": np.sum(real == 1),
-            "synthetic_uniques": np.sum(drawn == 1),
-            "synthetic_uniques_in_original": np.sum((drawn == 1) & (real > 0)),
-            "replicated_uniques": np.sum((drawn == 1) & (real == 1)),
-        }
-        for drawn in groups.counts[1:]
-    ]
-    flags = [(groups.seen_from(0, 0) == 1) & (groups.seen_from(0, t) == 1) for t in exposure.sets]
-    agreeing = np.zeros((len(others), 2))
-    for table, is_replicated in zip(exposure.sets, flags, strict=True):
-        people = np.flatnonzero(is_replicated)
-        partners = _twins_and_strangers(groups, table, people)
-        for row, variable in zip(agreeing, others, strict=True):
-            row += [
-                _agree(variable, table, people, r, tolerance).mean(axis=0).sum() for r in partners
-            ]
-    index = pd.Index([variable.name for variable in others], name="column", tupleize_cols=False)
-    agreement = pd.DataFrame(
-        100 * agreeing / (np.sum(flags) or np.nan), index, ["agree", "by_chance"]
-    )
-    return ReplicatedUniques(
-        figures=pd.DataFrame(counts, exposure.sets),
-        _records=pd.DataFrame(exposure.by_set(flags)),
-        notes=note_gaps(agreement, exposure.notes, "no unique is replicated"),
-        keys=names,
-        agreement=agreement,
-    )
+    def with_shuffled_columns(self, rng: Rng) -> list[Array]:
+        """Only the original stays as it is."""
+        rows = [self.rows[0], *map(np.zeros_like, self.rows[1:])]
+        for column in range(len(self)):
+            for total, cells in zip(rows[1:], self.cells(column)[1:], strict=True):
+                total += rng.permutation(cells)
+        return rows
 
 
-def _twins_and_strangers(groups: Counts, table: int, people: Array) -> tuple[Array, Array]:
-    """Synthetic rows, with a column for each person: the one with their keys, and random ones."""
-    size, row_of_cell = len(groups.cell[table]), np.zeros(groups.size, np.int64)
-    row_of_cell[groups.cell[table]] = np.arange(size)
-    strangers = stream(table).integers(size, size=(_STRANGERS, len(people)))
-    return row_of_cell[groups.cell[0][people]][None], strangers
+def _mixed(hashes: Array) -> Array:
+    return pd.util.hash_array(hashes)
 
 
-def _agree(variable: Variable, table: int, people: Array, rows: Array, tolerance: float) -> Array:
-    real, drawn = variable.parts[0][people], variable.parts[table][rows]
-    agree = (real == drawn) | (np.isnan(real) & np.isnan(drawn))
-    if variable.kind in (Kind.NUMBER, Kind.DURATION):
-        gap = np.abs(variable.regular[table][rows] - variable.regular[0][people])
-        agree |= gap <= tolerance * np.abs(real)
-    return agree
+class _Matches:
+    """The records of each table that are equal. `units` are those of the original's records."""
+
+    def __init__(self, hashes: Sequence[Array], units: Array) -> None:
+        cell, distinct = pd.factorize(np.concatenate(hashes))
+        self._cell = np.split(cell, np.cumsum([len(part) for part in hashes])[:-1])
+        self._counts = [np.bincount(part, minlength=len(distinct)) for part in self._cell]
+        owner = np.zeros(len(distinct), np.int64)
+        owner[self._cell[0]] = units
+        is_shared = np.zeros(len(distinct), bool)
+        is_shared[self._cell[0][owner[self._cell[0]] != units]] = True
+        self._is_alone = ~is_shared[self._cell[0]]
+
+    def seen_from(self, side: int, table: int) -> Array:
+        return self._counts[table][self._cell[side]]
+
+    def is_unique(self, side: int) -> Array:
+        """Someone held out is unique if they would be so in the original, whatever the sizes."""
+        return self._is_alone if side == 0 else self.seen_from(side, 0) == 0
+
+    def of_unique(self, side: int, flags: Array) -> float:
+        """Give the percentage of unique records that are flagged. A repeated one counts once."""
+        once = self.is_unique(side) / self.seen_from(side, side)
+        return percent(once * flags, once)
+
+    def reappearing(self, side: int, table: int) -> float:
+        return self.of_unique(side, self.seen_from(side, table) > 0)
+
+    def are_the_same(self, table: int) -> bool:
+        return np.array_equal(self._counts[0], self._counts[table])
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class RareValues(Measure):
-    """A row for each column, over all the sets together."""
+def _near_twins(
+    hashes: _Hashes, exposure: Exposure, sides: Sequence[int]
+) -> tuple[dict[tuple[int, int], Array], Array]:
+    """Mark the real records with a near twin in each set, and in another unit of the original."""
+    near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for s in sides for t in exposure.sets}
+    among_real = np.zeros(len(hashes.rows[0]), bool)
+    for column in range(len(hashes)):
+        rest = [row - cell for row, cell in zip(hashes.rows, hashes.cells(column), strict=True)]
+        matches = _Matches(rest, exposure.owners(0))
+        among_real |= ~matches.is_unique(0)
+        for (side, table), flags in near.items():
+            flags |= matches.seen_from(side, table) > 0
+    return near, among_real
 
-    rarity: int
 
-    def headline(self) -> str:
-        return f"Values that at most {self.rarity} original record(s) have, and the percent reused"
+def _whole_groups(
+    hashes: _Hashes, exposure: Exposure, table: int, sides: dict[str, int], rng: Rng
+) -> dict[str, float]:
+    """A group is a copy if it has the same rows, in any order."""
 
-    def interpretation(self) -> list[str]:
-        return [
-            "`resampled` is what plain sampling would reuse. Extremes are the lowest and highest."
-        ]
+    def summed(side: int, units: Array) -> Array:
+        totals = np.zeros(units.max() + 1, np.uint64)
+        np.add.at(totals, units, _mixed(hashes.rows[side]))
+        return totals
 
-
-def rare_values(
-    original: pd.DataFrame,
-    synthetic: Synthetic,
-    *,
-    columns: Columns = None,
-    rarity: int = 1,
-    cont_na: Codes = None,
-) -> RareValues:
-    """A rare value, such as the top income, can name a person by itself."""
-    require_whole(rarity, "rarity")
-    exposure, rows = Exposure(original, synthetic, cont_na), {}
-    draws = sum(map(len, exposure.release.frames))
-    for variable in exposure.variables(columns):
-        values, counts = np.unique(variable.present(slice(1)), return_counts=True)
-        is_rare, is_reused = counts <= rarity, np.isin(values, variable.present(slice(1, None)))
-        chances = 1 - (1 - counts[is_rare] / len(original)) ** draws
-        ends = (
-            np.unique([0, len(values) - 1])
-            if len(values) and not variable.kind.has_levels
-            else np.arange(0)
-        )
-        rows[variable.name] = {
-            "rare": is_rare.sum(),
-            "reused": percent(is_rare & is_reused, is_rare),
-            "resampled": percent(chances, is_rare),
-            "rare_extremes": is_rare[ends].sum(),
-            "extremes_reused": (is_rare & is_reused)[ends].sum(),
-        }
-    frame = pd.DataFrame(
-        list(rows.values()), pd.Index(list(rows), name="column", tupleize_cols=False)
-    )
-    return RareValues(
-        figures=frame,
-        notes=note_gaps(frame, exposure.notes, "those columns have no rare value"),
-        rarity=rarity,
-    )
+    real = [summed(side, exposure.owners(side)) for side in sides.values()]
+    made = exposure.owners(table)
+    sets = [summed(table, made), summed(table, rng.permutation(made))]
+    groups = _Matches([real[0], *sets, *real[1:]], np.arange(len(real[0])))
+    found = {f"group_copies{end}": groups.reappearing(side, 1) for end, side in sides.items()}
+    return found | {"group_copies_chance": groups.reappearing(0, 2)}

@@ -12,9 +12,10 @@ from synthstat.backends.synthpop.measures import run_on_variables
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import as_names, listing
-from synthstat.core.types import Name, Names
+from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.comparison import Codes
 from synthstat.evaluation.release import Synthetic, uses_r
+from synthstat.evaluation.units import Groups
 from synthstat.risk.matching import (
     Counts,
     Exposure,
@@ -84,15 +85,17 @@ def disclosure(
     *,
     keys: Keys,
     target: Name = None,
+    groups: Groups = None,
     ngroups: int | None = None,
     cont_na: Codes = None,
     backend: str = "native",
 ) -> Disclosure:
     """What the `keys` give away about the `target`, or else about each other column.
 
-    Numbers match exactly, unless the target is cut into `ngroups`.
+    Numbers match exactly, unless the target is cut into `ngroups`. Keys are unique if only one
+    person or household has them, though synthpop, with `backend="r"`, goes by rows.
     """
-    exposure = Exposure(original, synthetic, cont_na)
+    exposure = Exposure(original, synthetic, cont_na, groups=groups)
     names = as_names(keys, "keys")
     in_r = uses_r(backend)
     columns = exposure.keys(names, target)
@@ -101,19 +104,20 @@ def disclosure(
         if target is None
         else [exposure.variable(target, "`target`")]
     )
-    groups, frames, records = Counts(columns), [], []
+    alike, frames, records = Counts(columns), [], []
+    units = exposure.units_in(alike)
     for variable in targets:
         values = exact_classes(variable, ngroups)
         cells = Counts([*columns, values])
         rows = (
             _in_r(exposure, [*columns, values])
             if in_r
-            else [_figures(groups, cells, values, t) for t in exposure.sets]
+            else [_figures(alike, units, cells, values, t) for t in exposure.sets]
         )
         frames.append(pd.DataFrame(rows, exposure.sets, _STATISTICS))
         records.append(
             np.mean(
-                [share(cells.seen_from(0, t), groups.seen_from(0, t)) == 1 for t in exposure.sets],
+                [share(cells.seen_from(0, t), alike.seen_from(0, t)) == 1 for t in exposure.sets],
                 axis=0,
             )
         )
@@ -134,20 +138,20 @@ def disclosure(
     )
 
 
-def _figures(groups: Counts, cells: Counts, values: Classes, table: int) -> list[float]:
+def _figures(groups: Counts, units: list[Array], cells: Counts, values: Classes, table: int) -> list[float]:
     in_original, in_synthetic = groups.seen_from(0, 0), groups.seen_from(0, table)
     real = cells.seen_from(0, 0) / in_original
     drawn = share(cells.seen_from(0, table), in_synthetic)
     own = cells.seen_from(table, table) / groups.seen_from(table, table)
     points_to_one = np.zeros(groups.size, bool)
     points_to_one[groups.cell[table][own == 1]] = True
-    is_unique, is_disclosed = in_original == 1, drawn == 1
+    is_unique, is_disclosed = units[0][groups.cell[0]] == 1, drawn == 1
     margin = np.bincount(values.codes[0]) / len(real)
     identity = [
         is_unique,
-        groups.seen_from(table, table) == 1,
+        units[table][groups.cell[table]] == 1,
         is_unique & (in_synthetic > 0),
-        is_unique & (in_synthetic == 1),
+        is_unique & (units[table][groups.cell[0]] == 1),
     ]
     attribute = [
         real == 1,

@@ -13,12 +13,16 @@ from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name
+from synthstat.core.units import count_units
 from synthstat.evaluation.comparison import Comparison, cross, pooled_classes, shares_values
+from synthstat.evaluation.units import some_units
 
 Keys = Iterable[Name]
 
 _SAMPLING = 1  # a branch of the random streams
-_MOST_PAIRS, _LEAST_SAMPLE = 10**10, 10_000
+_MOST_PAIRS, _LEAST_SAMPLE = 2 * 10**9, 5000
+_LEAST_UNITS = 500
+_MOSTLY_REAL = 0.8
 _SINGLE_ERROR = 1.2e-7  # of a float32
 _TEXT_ERROR = 1e-14  # of the 15 digits that R writes
 
@@ -65,13 +69,45 @@ class Exposure(Comparison):
             raise PlanError(
                 "`keys` must name the columns that the intruder knows, and not the target."
             )
-        variables = [self.variable(name, "`keys`") for name in names]
+        variables = [self._as_looked_up(self.variable(name, "`keys`")) for name in names]
         for variable in (v for v in variables if not self._can_match(v)):
             # Values that recur are codes. Measurements may all differ without any mistake.
             real = variable.present(slice(1))
             if len(np.unique(real)) < len(real) / 2:
                 self._on_no_common_label(variable.name)
         return list(map(exact_classes, variables))
+
+    def _as_looked_up(self, key: Variable) -> Variable:
+        """If a key's numbers are invented or shifted, an intruder goes by the closest ones."""
+        if key.kind.has_levels:
+            return key
+        known = np.concatenate([p for table, p in enumerate(key.regular) if table not in self.sets])
+        if len(real := np.unique(known[~np.isnan(known)])) < 2:
+            return key
+        parts, reach = list(key.parts), np.ptp(real) / (len(real) - 1) / 2
+        for table in self.sets:
+            made = key.regular[table]
+            closest = real[nearest_rank(real, made)]
+            is_inside = (real[0] - reach <= made) & (made <= real[-1] + reach)
+            if np.sum(closest == made) < _MOSTLY_REAL * is_inside.sum():
+                parts[table] = np.where(is_inside, closest, parts[table])
+                message = "Many of its values are not real ones, and count as the closest real one."
+                self.note(key.name, "closest_value", message)
+        return replace(key, parts=parts)
+
+    def some_units(self, table: int, most: int, seed: int) -> Array:
+        """Give the rows to attack: all, or about `most` that belong to a sample of the units."""
+        units = self.owners(table)
+        count = int(units.max()) + 1
+        wanted = max(most * count // len(units), min(most, _LEAST_UNITS))
+        if wanted < count:
+            message = f"A seeded random sample of {wanted:,} people or groups was attacked"
+            self.note(None, "sampled", f"{message}, among {count:,}, using the whole release.")
+        return some_units(units, wanted, stream(seed, _SAMPLING))
+
+    def units_in(self, cells: "Counts") -> list[Array]:
+        """For each table, count the people or households in each cell."""
+        return [count_units(cell, self.owners(t), cells.size) for t, cell in enumerate(cells.cell)]
 
     def some_people(self, table: int, most: int, seed: int) -> Array:
         """The rows to attack: all, or in a large table a sample. The release is always whole."""

@@ -6,6 +6,7 @@ That is a `Synthesis`, a DataFrame or a list of DataFrames, from any tool. A res
 
 from synthstat.utility.association import associations
 from synthstat.utility.components import pca
+from synthstat.utility.detection import detection
 from synthstat.utility.distributions import univariate
 from synthstat.utility.fairness import disparate_impact
 from synthstat.utility.groups import subgroups
@@ -19,6 +20,7 @@ from synthstat.utility.tasks import prediction
 __all__ = [
     "associations",
     "ci_overlap",
+    "detection",
     "disparate_impact",
     "interval_overlap",
     "k_marginal",

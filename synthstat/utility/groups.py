@@ -14,8 +14,10 @@ from synthstat.core.notes import Note, caution
 from synthstat.core.result import Measure
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.core.units import count_units
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
 from synthstat.evaluation.release import Synthetic
+from synthstat.evaluation.units import Groups
 from synthstat.inference.design import Model
 from synthstat.utility.marginals import some_marginals
 from synthstat.utility.overlap import compare_fits
@@ -84,6 +86,7 @@ def subgroups(
     synthetic: Synthetic,
     by: Name | Iterable[Name],
     *,
+    groups: Groups = None,
     columns: Columns = None,
     formula: str | None = None,
     family: str = "gaussian",
@@ -92,7 +95,7 @@ def subgroups(
     seed: int = 0,
 ) -> Subgroups:
     """Score each combination of the columns `by` on its own, and fit any `formula` within it."""
-    comparison = Comparison(original, synthetic, cont_na)
+    comparison = Comparison(original, synthetic, cont_na, groups=groups)
     rng = seeded(seed)
     names = as_names(by, "by")
     grouping = [comparison.grouping(name, ngroups) for name in names]
@@ -128,7 +131,8 @@ def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[s
         message = f"A synthetic set has no row of {label!r}, and scores 0."
         comparison.notes.append(caution(None, "group_lost", message))
     real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
-    return {"rows": len(parts[0]), "percent": real, "synthetic_percent": float(np.mean(drawn))}
+    units = len(np.unique(comparison.owners(0)[parts[0]]))
+    return {"rows": len(parts[0]), "units": units, "percent": real, "synthetic_percent": float(np.mean(drawn))}
 
 
 def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
@@ -141,11 +145,12 @@ def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
 def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, list[Array]]:
     """For each group of the original, its rows in every table."""
     cells = cross(grouping)[0]
-    found, examples, sizes = np.unique(cells[0], return_index=True, return_counts=True)
+    found, examples = np.unique(cells[0], return_index=True)
+    sizes = count_units(cells[0], comparison.owners(0))[found]
     if (is_tiny := sizes < _LEAST_GROUP).all():
-        raise PlanError(f"No group of `by` has {_LEAST_GROUP} rows. Use fewer or coarser columns.")
+        raise PlanError(f"No group of `by` has {_LEAST_GROUP} people. Use fewer or coarser columns.")
     if is_tiny.any():  # their labels would describe single people
-        message = f"{is_tiny.sum()} groups of fewer than {_LEAST_GROUP} rows are left out."
+        message = f"{is_tiny.sum()} groups of fewer than {_LEAST_GROUP} people are left out."
         comparison.note(None, "not_scored", message)
     found, examples = found[~is_tiny], examples[~is_tiny]
     if len(found) > _MOST_GROUPS:

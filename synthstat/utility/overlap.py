@@ -84,9 +84,16 @@ def interval_overlap(original: Sequence[ArrayLike], synthetic: Sequence[ArrayLik
 
     It is 1 for identical intervals and negative for disjoint ones. The limits may be arrays.
     """
-    first, second = np.asarray(original, float), np.asarray(synthetic, float)
+    misuse = PlanError(
+        "Give two intervals alike in shape, each as (lower, upper) in numbers. To compare a "
+        "model's intervals in two tables, use `ci_overlap`."
+    )
+    try:
+        first, second = np.asarray(original, float), np.asarray(synthetic, float)
+    except (TypeError, ValueError):
+        raise misuse from None
     if first.shape[:1] != (2,) or first.shape != second.shape:
-        raise PlanError("Give two intervals alike in shape, each as (lower, upper).")
+        raise misuse
     widths = first[1] - first[0], second[1] - second[0]
     if any((width <= 0).any() for width in widths):
         raise PlanError("An interval's upper limit must be above its lower one.")

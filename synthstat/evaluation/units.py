@@ -1,0 +1,130 @@
+"""Whose the rows are. Measures count and sample people or households, and not their rows."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.data.grouping import Grouping, group_numbers, guess_grouping
+from synthstat.core.errors import PlanError, as_names, require_columns
+from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.info import SynthesisInfo
+
+
+class Units:
+    """The groups of an original, and the unit of each row in it or in a table like it.
+
+    `groups` and `time` are the user's, or else those of the synthesis, or else a guess. Measures
+    take this object as their `groups`, so that a report finds the units only once.
+    """
+
+    def __init__(
+        self,
+        original: pd.DataFrame,
+        groups: Name | Iterable[Name] = None,
+        time: Name = None,
+        made: SynthesisInfo | None = None,
+    ) -> None:
+        self._original, self._found = original, dict[int, tuple[pd.DataFrame, Array]]()
+        self._given = None if groups is None else as_names(groups, "groups")
+        require_columns(self._given or (), original.columns, "`groups`")
+        require_columns([] if time is None else [time], original.columns, "`time`")
+        made = made or SynthesisInfo()
+        if self._given is None and made.groups and all(key in original for key in made.groups):
+            self._given = made.groups
+        self._time = made.time if time is None and self._given == made.groups else time
+        self._was_ungrouped = self._given is None and time is None and bool(made.methods)
+        if time is not None and (not self.groups or time in self.groups):
+            raise PlanError("`time` orders the rows of each unit. Name their key in `groups`.")
+
+    @cached_property
+    def _grouping(self) -> Grouping:
+        if self._given is None:
+            return guess_grouping(self._original, self._time)
+        return Grouping(self._given, self._time)
+
+    @property
+    def keys(self) -> Names:
+        """These columns tell the units apart, whether or not the synthesis kept groups."""
+        return self._grouping.groups
+
+    @property
+    def groups(self) -> Names:
+        """These are the keys of the groups that the release should imitate, outermost first."""
+        return () if self._was_ungrouped else self.keys
+
+    @property
+    def time(self) -> Name:
+        return self._grouping.time if self.groups else None
+
+    @property
+    def are_guessed(self) -> bool:
+        return self._given is None
+
+    def of(self, frame: pd.DataFrame) -> Array:
+        """Number each row's outermost group from 0. Without groups, repeats share a number."""
+        if id(frame) not in self._found:  # the frame is kept, so that its id stays its own
+            has_key = self.keys and self.keys[0] in frame
+            numbers = group_numbers(frame, self.keys[:1]) if has_key else _repeats(frame)
+            self._found[id(frame)] = frame, numbers
+        return self._found[id(frame)][1]
+
+
+Groups: TypeAlias = Name | Iterable[Name] | Units
+
+
+def _repeats(frame: pd.DataFrame) -> Array:
+    return np.arange(len(frame))
+
+
+def some_units(units: Array, count: int, rng: Rng) -> Array:
+    """Give all the rows of `count` units that are chosen at random, or of all if they are fewer."""
+    return np.flatnonzero(rng.permutation(units.max() + 1)[units] < count)
+
+
+def is_held_out(units: Array, share: float, rng: Rng) -> Array:
+    """Mark the rows of a random share of the units, so that none is on both sides of a split."""
+    count = int(units.max()) + 1
+    return rng.permutation(count)[units] < int(share * count)
+
+
+class Layout:
+    """Some rows of a table, sorted by group, then by member and time, and else as in the file.
+
+    `order` has their positions. In that order, the groups begin at `starts` and have `sizes`, and
+    `follows` marks each row that continues the innermost group of the row before it.
+    """
+
+    def __init__(self, groups: Array, members: Array, times: Array | None, rows: Array) -> None:
+        by = (*([] if times is None else [times]), members, groups)
+        self.order = rows[np.lexsort([key[rows] for key in by])]
+        self.starts = np.flatnonzero(np.diff(groups[self.order], prepend=-1))
+        self.sizes = np.diff(self.starts, append=len(rows))
+        self.follows = np.diff(members[self.order], prepend=-1) == 0
+
+    @cached_property
+    def group(self) -> Array:
+        """This numbers the group of each sorted row."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def total(self, ordered: Array) -> Array:
+        """Sum values of the sorted rows over each group."""
+        return np.add.reduceat(ordered.astype(float), self.starts)
+
+    def nth(self, values: Array, place: int) -> Array:
+        """Give a column's value in one row of each group, or a gap if the group is too small."""
+        rows = self.order[self.starts + np.minimum(place, self.sizes - 1)]
+        return np.where(place < self.sizes, values[rows], np.nan)
+
+    def changes(self, values: Array) -> Array:
+        """Mark each sorted row whose value differs from that of the row before it in its group."""
+        now = values[self.order]
+        before = np.roll(now, 1)
+        differs = (now != before) & ~(np.isnan(now) & np.isnan(before))
+        differs[self.starts] = False
+        return differs
+
+    def is_fixed(self, values: Array) -> bool:
+        return not self.changes(values).any()

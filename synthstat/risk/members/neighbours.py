@@ -1,0 +1,88 @@
+"""Attacks that ask if a person has a closer neighbour in the release than among other people.
+
+Neighbours are sought beside the person in several sortings of the rows. That takes time in
+proportion to the rows, and a copy is always found.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from synthstat.core.types import Array, Rng
+from synthstat.risk.members.register import Coded, Register
+
+_SORTINGS = 12
+_WINDOW = np.arange(-3, 3)
+_AT_ONCE = 1000  # targets, so that their neighbours stay in the cache
+
+
+def from_neighbours(register: Register, rng: Rng) -> dict[str, Array]:
+    """Agreeing in a column counts for more the less likely it is to happen by chance.
+
+    For "rare neighbour" only equal values agree. For "density ratio" a number also agrees in so
+    far as few rows lie between the two values. Similarity is then minus the log of the volume
+    that reaches the neighbour, so its difference estimates the log of the ratio of two densities.
+    """
+    found = [_beside(register, key) for key in _keys(register, rng)]
+    released, listed = (np.hstack(side) for side in zip(*found, strict=True))
+    own = register.units[register.targets, None]
+    similarity = _Similarity(register.columns)
+    scores = []
+    for start in range(0, len(own), _AT_ONCE):
+        some = slice(start, start + _AT_ONCE)
+        rows, is_other = register.targets[some], register.units[listed[some]] != own[some]
+        in_release = similarity.between(rows, released[some]).max(axis=2)
+        scores.append(in_release - (similarity.between(rows, listed[some]) * is_other).max(axis=2))
+    return dict(zip(("rare neighbour", "density ratio"), np.hstack(scores), strict=True))
+
+
+def _keys(register: Register, rng: Rng) -> Iterator[Array]:
+    """Half the sortings start with the exact values of a varied column, and half at random."""
+    columns = register.columns
+    varied = sorted(columns, key=lambda column: column.counts @ column.counts)
+    leaders = varied[: _SORTINGS // 2]
+    for sorting in range(_SORTINGS):
+        key, room = np.zeros(len(columns[0].exact), np.int64), 2**63
+        if sorting < len(leaders):
+            key += leaders[sorting].exact
+            room //= len(leaders[sorting].counts)
+        for column in (columns[position] for position in rng.permutation(len(columns))):
+            if (room := room // column.classes) == 0:
+                break
+            key *= column.classes
+            key += column.coarse
+        yield key
+
+
+def _beside(register: Register, key: Array) -> tuple[Array, Array]:
+    """Give the rows of the release, and those of the register, that sort next to each target."""
+    listed = np.argsort(key[: register.size])
+    if register.has_repeats:  # or a unit's own rows would fill the window
+        listed = listed[np.diff(register.units[listed], prepend=-1) != 0]
+    released = register.size + np.argsort(key[register.size :])
+
+    def window(order: Array) -> Array:
+        at = key[order].searchsorted(key[register.targets])
+        return order[(at[:, None] + _WINDOW).clip(0, len(order) - 1)].astype(np.int32)
+
+    return window(released), window(listed)
+
+
+class _Similarity:
+    def __init__(self, columns: list[Coded]) -> None:
+        self._columns = columns
+        self._upto = [column.counts.cumsum() for column in columns]
+
+    def between(self, rows: Array, others: Array) -> Array:
+        """Give both kinds of similarity, by row and neighbour."""
+        exact, near = found = np.zeros((2, *others.shape), np.float32)
+        for column, upto in zip(self._columns, self._upto, strict=True):
+            own, theirs = column.exact[rows, None], column.exact.take(others)
+            surprise = np.log(upto[-1] / column.counts[own], dtype=np.float32)
+            exact += (agreement := surprise * (own == theirs))
+            if column.is_number:
+                lower = np.minimum(own, theirs)
+                span = upto.take(np.maximum(own, theirs)) - upto.take(lower)
+                agreement = np.log(upto[-1] / (span + column.counts.take(lower)), dtype=np.float32)
+            near += agreement
+        return found

@@ -1,0 +1,70 @@
+"""What the intruder has: the release, and a register in which members and others are mixed.
+
+Nothing here knows who is a member. So if the release says nothing about its own members, no
+attack can score them differently from the others, and its AUC is 0.5 up to sampling error.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synthstat.core.data.variables import Variable
+from synthstat.core.types import Array
+
+
+@dataclass(frozen=True, repr=False)
+class Coded:
+    """One column, for the rows of the register and then those of the release.
+
+    `exact` numbers the values, in their order. `coarse` has numbers in classes.
+    """
+
+    exact: Array
+    coarse: Array
+    is_number: bool
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.exact)
+
+    @cached_property
+    def classes(self) -> int:
+        return int(self.coarse.max()) + 1
+
+
+class Register:
+    """The original and the holdout as one list of `size` rows, followed by one synthetic set.
+
+    `units` gives the person or household of each listed row, and `targets` the rows to attack.
+    """
+
+    def __init__(
+        self, variables: Sequence[Variable], table: int, units: Array, targets: Array, ngroups: int
+    ) -> None:
+        self.units, self.targets, self.size = units, targets, len(units)
+        self.columns = [self._coded(variable, table, ngroups) for variable in variables]
+        self.released = len(self.columns[0].exact) - self.size
+        self.has_repeats = int(units.max()) + 1 < len(units)
+
+    def _coded(self, variable: Variable, table: int, ngroups: int) -> Coded:
+        values = np.concatenate([variable.parts[side] for side in (0, -1, table)])
+        if variable.kind.has_levels:
+            codes = np.nan_to_num(values, nan=len(variable.levels)).astype(np.int32)
+            return Coded(codes, codes, is_number=False)
+        distinct, codes = np.unique(values, return_inverse=True)
+        is_special = np.isnan(distinct) | np.isin(distinct, variable.cont_na)
+        counts = np.bincount(codes[: self.size], minlength=len(distinct)) * ~is_special
+        middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+        classes = np.minimum(middles * ngroups, ngroups - 1).astype(np.int32)
+        if np.count_nonzero(~is_special) <= ngroups:
+            classes = np.cumsum(~is_special, dtype=np.int32)
+        classes[is_special] = ngroups + 1 + np.arange(is_special.sum())
+        classes = np.unique(classes, return_inverse=True)[1].astype(np.int32)
+        return Coded(codes.astype(np.int32), classes[codes], is_number=True)
+
+    def by_unit(self, scores: Array) -> Array:
+        """Average the targets' scores over each unit's rows, in the order of the units."""
+        unit = np.unique(self.units[self.targets], return_inverse=True)[1]
+        return np.bincount(unit, scores) / np.bincount(unit)
