@@ -26,7 +26,9 @@ from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.seeds import derived_seed, stream
 from synthstat.core.types import Name, Names
+from synthstat.core.units import MANY
 from synthstat.evaluation.release import Synthetic
+from synthstat.evaluation.units import Units, is_held_out
 from synthstat.synthesis import Synthesis, Synthesizer
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 Candidate: TypeAlias = Callable[[pd.DataFrame, int], Synthetic]
 
-_LEAST_ROWS = 10
+_COPIES = [f"{name}{end}" for name in ("UEM", "near_copies", "group_copies") for end in ("", "_holdout")]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -53,8 +55,9 @@ class Trials(Measure):
     def interpretation(self) -> list[str]:
         return [
             f"score is 1000 for a copy, and {self.fresh_score:.0f} for other real people. auc is "
-            "0.5 if members cannot be told from others. UEM is the percent of unique records "
-            "copied. The ..._holdout columns are for people whom the synthesis never saw.",
+            "0.5 if members cannot be told from others, and `caught` is then 1. `detection` is 0.5 "
+            "if the release cannot be told from other real people. UEM is the percent of unique "
+            "records copied. The ..._holdout columns are for people whom the synthesis never saw.",
             "A candidate is on the frontier if no other is better in both score and auc.",
         ]
 
@@ -101,27 +104,28 @@ def compare_methods(
         A list, or a dictionary by label. Each is a `method` as for `synthesize`, or a function of
         a table and a seed that returns synthetic data.
     holdout, repeats
-        The share of the rows that is held out, and the number of random splits.
+        The share of the people or households that is held out, and the number of random splits.
     by
         A column that is in every table of the score. Its worst group's score is added.
     keys, target
         If given, the attribute disclosure `DiSCO` is added, as by `risk.disclosure`.
     options
-        Those of `Synthesizer`, for all candidates but functions. `cont_na` and `weights` also
-        apply to the measures.
+        Those of `Synthesizer`, for all candidates but functions. `cont_na`, `weights`, `groups`
+        and `time` also apply to the measures.
     """
-    as_frame(data)
+    data = as_frame(data)
     require_whole(seed, "seed", least=0)
-    size = _training_size(len(data), holdout)
+    units = Units(data, options.get("groups"), options.get("time"))
+    _require_enough(int(units.of(data).max()) + 1, holdout)
     runners = {label: _runner(given, options) for label, given in _labelled(candidates).items()}
-    judge = _Judge(data, by, keys, target, options)
+    judge = _Judge(data, units, by, keys, target, options)
     runs, fresh, notes = {}, [], list[Note]()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SynthstatWarning)  # the result warns once for all
         for split in range(require_whole(repeats, "repeats")):
             rng = stream(seed, split)
-            rows, run_seed = rng.permutation(len(data)), derived_seed(rng)
-            train, others = (data.take(part) for part in (rows[:size], rows[size:]))
+            is_held, run_seed = is_held_out(units.of(data), holdout, rng), derived_seed(rng)
+            train, others = data[~is_held], data[is_held]
             for label, make in runners.items():
                 try:
                     made = make(train.reset_index(drop=True), run_seed)
@@ -139,15 +143,14 @@ def compare_methods(
     return Trials(figures=frame, notes=tuple(notes), runs=each, fresh_score=sum(fresh) / len(fresh))
 
 
-def _training_size(rows: int, holdout: float) -> int:
+def _require_enough(people: int, holdout: float) -> None:
     require_between(holdout, "holdout", 0, 1)
-    size = round(rows * (1 - holdout))
-    if min(size, rows - size) < _LEAST_ROWS:
+    held = int(people * holdout)
+    if min(held, people - held) < MANY:
         raise DataError(
-            f"A `holdout` of {holdout} splits {rows} rows into {size} and {rows - size}, but each "
-            f"part needs {_LEAST_ROWS}. Change it, or use more rows."
+            f"A `holdout` of {holdout} splits {people} people or groups into {people - held} and "
+            f"{held}, but each part needs {MANY}. Change it, or use more rows."
         )
-    return size
 
 
 def _labelled(candidates: Iterable[object] | Mapping[str, object]) -> dict[str, object]:
@@ -177,20 +180,23 @@ class _Judge:
     """Measures each candidate alike, on the columns that are neither identifiers nor weights."""
 
     def __init__(
-        self, data: pd.DataFrame, by: Name, keys: Any, target: Name, options: Mapping[str, Any]
+        self, data: pd.DataFrame, units: Units, by: Name, keys: Any, target: Name, options: Mapping[str, Any]
     ) -> None:
         if (keys is None) != (target is None):
             raise PlanError("`keys` and `target` go together. Give both, or neither.")
-        self._by, self._target = by, target
+        self._by, self._target, self._units = by, target, units
         self._keys: Names = () if keys is None else as_names(keys, "keys")
         named = [name for name in (by, target, *self._keys) if name is not None]
         require_columns(named, data.columns, "`by`, `keys` or `target`")
         shared: Any = {name: options.get(name) for name in ("cont_na", "weights", "identifiers")}
-        plan = Synthesizer("sample", **shared).prepare(data).plan
+        if shared["identifiers"] is not None:
+            given = as_names(shared["identifiers"], "identifiers")
+            shared["identifiers"] = [name for name in given if name not in units.keys]
+        plan = Synthesizer("sample", **shared).prepare(data.drop(columns=list(units.keys))).plan
         self._weight = plan.weights and plan.weights.column
         self._cont_na = plan.cont_na
         # New identifiers and weights never equal the real ones, and so would hide every copy.
-        left_out = (*plan.identifiers, self._weight)
+        left_out = (*plan.identifiers, *units.keys, self._weight)
         self._columns = [name for name in data if name not in left_out]
 
     def score(self, real: pd.DataFrame, made: Synthetic) -> Any:
@@ -209,18 +215,20 @@ class _Judge:
         self, train: pd.DataFrame, others: pd.DataFrame, made: Synthetic
     ) -> tuple[dict[str, float], list[Note]]:
         score, unseen = self.score(train, made), self.score(others, made)
-        copies = risk.exact_matches(train, made, columns=self._columns, holdout=others)
-        attack = risk.membership(
-            train, made, holdout=others, columns=self._columns, cont_na=self._cont_na
-        )
+        shared: Any = {"columns": self._columns, "groups": self._units}
+        copies = risk.exact_matches(train, made, holdout=others, **shared)
+        shared["cont_na"] = self._cont_na
+        attack = risk.membership(train, made, holdout=others, **shared)
+        detected = utility.detection(others, made, weights=self._weight, **shared)
         figures = {"score": _mean(score, "score"), "score_holdout": _mean(unseen, "score")}
         if self._by is not None:
             figures["worst_group"] = score.groups.min()
-        figures |= {name: _mean(copies, name) for name in ("UEM", "UEM_holdout")}
-        figures["auc"] = _mean(attack, "auc")
+        figures["detection"] = _mean(detected, "auc")
+        figures |= {name: _mean(copies, name) for name in _COPIES if name in copies.figures}
+        figures |= {name: _mean(attack, name) for name in ("auc", "caught")}
         if self._keys:
             told = risk.disclosure(
-                train, made, keys=self._keys, target=self._target, cont_na=self._cont_na
+                train, made, keys=self._keys, target=self._target, groups=self._units, cont_na=self._cont_na
             )
             figures["DiSCO"] = _mean(told, "DiSCO")
         return figures, [*copies.notes, *_unmeasured(made)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,11 @@ class Units:
             numbers = group_numbers(frame, self.keys[:1]) if has_key else _repeats(frame)
             self._found[id(frame)] = frame, numbers
         return self._found[id(frame)][1]
+
+    def with_stand_in(self, frame: pd.DataFrame) -> Self:
+        """Give a recoded original the original's units, which its own values may no longer show."""
+        self._found[id(frame)] = frame, self.of(self._original)
+        return self
 
 
 Groups: TypeAlias = Name | Iterable[Name] | Units

@@ -117,6 +117,8 @@ def report(
     by: Iterable[Name | Iterable[Name]] | None = None,
     rules: Iterable[Rule] | None = None,
     weights: Name = None,
+    groups: Name | Iterable[Name] = None,
+    time: Name = None,
     cont_na: Codes = None,
     measures: Iterable[str] | None = None,
     thresholds: Mapping[str, float] | None = None,
@@ -140,12 +142,15 @@ def report(
         The columns whose groups are scored apart; a tuple crosses some. By default, keys.
     rules, weights, cont_na
         By default, those of a `Synthesis`.
+    groups, time
+        The keys of households or of units, outermost first, and the column that orders a unit's
+        rows. By default they are those of a `Synthesis`, or are guessed.
     measures
         The sections to run; by default all.
     thresholds
         Your own limits for headline figures, such as {"k_marginal": 950, "copies": 1}.
     min_count
-        No count of original rows below this is shown, nor the label of such a group.
+        No count or label that rests on fewer real people or households than this is shown.
     """
     brief = Brief(
         original=as_frame(original, "The original"),
@@ -156,6 +161,8 @@ def report(
         by=None if by is None else tuple(as_names(names, "by") for names in as_values(by)),
         rules=None if rules is None else as_rules(rules),
         weights=weights,
+        groups=None if groups is None else as_names(groups, "groups"),
+        time=time,
         cont_na=cont_na,
         measures=tuple(MEASURES) if measures is None else as_values(measures),
         min_count=require_whole(min_count, "min_count"),

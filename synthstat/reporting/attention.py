@@ -6,6 +6,8 @@ from synthstat.core.errors import listing
 from synthstat.reporting.request import Json
 
 _COPIES_ABOVE_YARDSTICK = 0.5  # percentage points
+_NEAR_ABOVE_YARDSTICK = 5  # percentage points
+_POOR_DETECTION = 0.6
 _GAIN_IN_GUESSES = 10  # percentage points
 _MANY_REPLICATED = 5  # percent
 _WIDE_INTERVAL = 0.1
@@ -40,9 +42,13 @@ def _on_copies(made: Json, sections: Json) -> Iterator[str]:
     if made["real_identifiers"]:
         yield f"Real values of the identifier {listing(made['real_identifiers'])} reappear."
     if copies := sections["copies"]:
-        yardstick = copies["UEM_chance"] if copies["UEM_holdout"] is None else copies["UEM_holdout"]
-        if (copies["UEM"] or 0) > (yardstick or 0) + _COPIES_ABOVE_YARDSTICK:
+        if _excess(copies, "UEM", "chance") > _COPIES_ABOVE_YARDSTICK:
             yield f"{copies['UEM']:.1f}% of the unique real records reappear whole."
+        if _excess(copies, "near_copies", "original") > _NEAR_ABOVE_YARDSTICK:
+            near = copies["near_copies"]
+            yield f"{near:.1f}% of the unique real records reappear in all columns but one."
+        if _excess(copies, "group_copies", "chance") > _COPIES_ABOVE_YARDSTICK:
+            yield f"{copies['group_copies']:.1f}% of the unique real groups reappear whole."
         if copies["left_out"]:
             yield (
                 f"Values of {listing(copies['left_out'], most=4)} are recoded or invented, so "
@@ -54,6 +60,11 @@ def _on_copies(made: Json, sections: Json) -> Iterator[str]:
         yield f"One person's lowest or highest value of {listing(columns, most=4)} reappears."
 
 
+def _excess(copies: Json, name: str, fallback: str) -> float:
+    held = copies[f"{name}_holdout"]
+    return (copies[name] or 0) - ((copies[f"{name}_{fallback}"] if held is None else held) or 0)
+
+
 def _on_inference(sections: Json) -> Iterator[str]:
     if not (membership := sections["membership"]):
         yield "Membership risk was not measured."
@@ -61,6 +72,8 @@ def _on_inference(sections: Json) -> Iterator[str]:
         yield f"The holdout is too small to rule out an AUC of {membership['auc_high']:.2f}."
     elif membership["auc_low"] > 0.5:
         yield f"Members can be told from others better than by chance: AUC {membership['auc']:.2f}."
+    if membership and membership["caught_low"] > 1:
+        yield f"An intruder finds {membership['caught']:.0f}% of members at 1% false alarms."
     if not sections["attribute"]:
         yield "Attribute risk from keys was not measured."
     for row in sections["attribute"] or ():
@@ -91,6 +104,10 @@ def _on_utility(sections: Json) -> Iterator[str]:
         telling = listing(row["column"] for row in found["telling"][:3])
         clue = f", by {telling}" if telling else ""
         yield f"A model tells synthetic rows from real ones{clue}."
+    if (found := sections["detection"]) and found["auc_low"] > _POOR_DETECTION:
+        telling = listing(row["column"] for row in found["telling"][:3])
+        clue = f", by {telling}" if telling else ""
+        yield f"Boosted trees tell synthetic {found['of']} from real ones{clue}."
     for model in sections["models"] or ():
         if (model["mean_overlap"] or 0) < _POOR_OVERLAP:
             yield f"The model {model['formula']} comes out differently."

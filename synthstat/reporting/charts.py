@@ -88,6 +88,34 @@ def _map(title: str, pairs: dict[str, tuple[float, float]], unit: str, step: flo
     )
 
 
+class Curves(NamedTuple):
+    lines: dict[str, list[tuple[float, float]]]
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+
+
+def curves(points: Sequence[Json], x: str, bottom: float, top: float) -> Curves:
+    """Lay out a line for the original and one for the synthetic data, from `bottom` or below."""
+    known = {
+        side: [(point[x], point[side]) for point in points if point[side] is not None]
+        for side in ("original", "synthetic")
+    }
+    xs, ys = np.array([(0, top), (0, bottom), *known["original"], *known["synthetic"]]).T
+    x_ticks, y_ticks = _ticks(xs, 1 if xs.max() >= 1 else 1e-9), _ticks(ys, 1e-9)
+
+    def across(value: float) -> float:
+        return round(float(np.interp(value, (x_ticks[0], x_ticks[-1]), (_LEFT, _RIGHT))), 1)
+
+    def up(value: float) -> float:
+        return round(float(np.interp(value, (y_ticks[0], y_ticks[-1]), (_BOTTOM, _TOP))), 1)
+
+    return Curves(
+        {side: [(across(a), up(b)) for a, b in pairs] for side, pairs in known.items()},
+        [(across(tick), f"{tick:g}") for tick in x_ticks],
+        [(up(tick), f"{tick:g}") for tick in y_ticks],
+    )
+
+
 def _ticks(values: np.ndarray, least_step: float) -> list[float]:
     rough = max(np.ptp(values) / 3, least_step)
     power = 10 ** math.floor(math.log10(rough))

@@ -1,27 +1,30 @@
-"""Each column's shares, in classes of which none shows a small count of the original."""
+"""Each column's shares, in classes of which none rests on few people of the original."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.types import Array
-from synthstat.reporting.request import Candidate, Json
+from synthstat.core.units import count_units, unit_shares
+from synthstat.reporting.request import Json
 
 _GROUPS = 8
 _MOST_CLASSES = 10
 
 
-def shares(candidate: Candidate, variable: Variable) -> list[Json]:
-    least = candidate.brief.min_count
-    classes = coarse_classes(variable, least)
-    size = len(classes.labels)
-    pairs = zip(classes.codes, candidate.comparison.weights, strict=True)
-    masses = np.array([np.bincount(codes, weights, size) for codes, weights in pairs], float)
-    percents = 100 * masses / masses.sum(axis=1, keepdims=True)
+def shares(
+    classes: Classes, units: Array, least: int, weights: Sequence[Array | None] = ()
+) -> list[Json]:
+    """Give the percentages by class. `units` are those of the original's rows."""
+    size, weights = len(classes.labels), weights or [None] * len(classes.codes)
+    pairs = zip(classes.codes, weights, strict=True)
+    masses = np.array([np.bincount(codes, given, size) for codes, given in pairs], float)
+    percents = 100 * masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
     real, made = percents[0], percents[1:].mean(axis=0)
-    weights = candidate.comparison.weights[0]
-    counted = classes.codes[0] if weights is None else classes.codes[0][weights > 0]
-    is_shown = _shown(np.bincount(counted, minlength=size), least)
+    counted = slice(None) if weights[0] is None else weights[0] > 0
+    is_shown = shown(classes.codes[0][counted], units[counted], size, least)
     rows = [(classes.labels[i], real[i], made[i]) for i in np.flatnonzero(is_shown)]
     if real[~is_shown].any() or made[~is_shown].any():
         label = "(all other)" if rows else "(all)"
@@ -29,24 +32,33 @@ def shares(candidate: Candidate, variable: Variable) -> list[Json]:
     return [{"label": label, "original": a, "synthetic": b} for label, a, b in rows]
 
 
-def _shown(counts: Array, least: int) -> Array:
-    """The rest are pooled, and the pool is not small either, or subtraction would give it."""
+def shown(codes: Array, units: Array, size: int, least: int) -> Array:
+    """Mark the classes to show. The pool of the rest is not small, or subtraction would give it."""
+    counts = count_units(codes, units, size)
     by_size = np.argsort(-counts, kind="stable")
-    shown = min(int((counts >= least).sum()), _MOST_CLASSES)
-    if 0 < counts[by_size[shown:]].sum() < least:
-        shown = max(shown - 1, 0)
-    return np.isin(np.arange(len(counts)), by_size[:shown])
+    count = min(int((counts >= least).sum()), _MOST_CLASSES)
+    if 0 < len(np.unique(units[np.isin(codes, by_size[count:])])) < least:
+        count = max(count - 1, 0)
+    return np.isin(np.arange(size), by_size[:count])
 
 
-def coarse_classes(variable: Variable, least: int) -> Classes:
+def units_off_the_mode(values: Array, units: Array) -> int:
+    """Count the units that lack the commonest value. If they are few, an estimate shows them."""
+    distinct, counts = np.unique(values, return_counts=True)
+    others = units[values != distinct[counts.argmax()]] if len(values) else units
+    return int(np.count_nonzero(np.bincount(others)))
+
+
+def coarse_classes(variable: Variable, units: Array, least: int) -> Classes:
     if variable.kind.has_levels:
         return variable.classes()
-    real = np.sort(variable.present(slice(1)))
+    has_value = ~np.isnan(variable.regular[0])
+    real = variable.regular[0][has_value]
     distinct = np.unique(real)
     is_coded = variable.kind is Kind.NUMBER and len(distinct) <= _MOST_CLASSES
     if is_coded and np.isin(variable.present(), distinct).all():
         return _by_value(variable, distinct)
-    return variable.classes(_edges(real, least))
+    return variable.classes(edges(real, units[has_value], least))
 
 
 def _by_value(variable: Variable, distinct: Array) -> Classes:
@@ -55,21 +67,23 @@ def _by_value(variable: Variable, distinct: Array) -> Classes:
     return Classes(classes.codes, [*named, *classes.labels[len(named) :]])
 
 
-def _edges(ordered: Array, least: int) -> Array:
-    """Near the quantiles, with at least `least` rows between any two and beyond the last."""
-    edges, below = [], 0
+def edges(values: Array, units: Array, least: int) -> Array:
+    """Cut near the quantiles, with at least `least` units between two cuts and beyond the last."""
+    order = np.argsort(values)
+    ordered, people = values[order], np.append(0, unit_shares(units)[order].cumsum()).round(6)
+    found, below = [], 0
     for share in np.arange(1, _GROUPS) / _GROUPS if len(ordered) else ():
         value = ordered[int(share * len(ordered))]
         cuts = (int(np.searchsorted(ordered, value, side)) for side in ("left", "right"))
-        usable = [cut for cut in cuts if below + least <= cut <= len(ordered) - least]
+        usable = [cut for cut in cuts if people[below] + least <= people[cut] <= people[-1] - least]
         if usable:
             below = usable[0]
-            edges.append(_roundest(ordered[below - 1], ordered[below]))
-    return np.array(edges)
+            found.append(_roundest(ordered[below - 1], ordered[below]))
+    return np.array(found)
 
 
 def _roundest(below: float, upto: float) -> float:
-    """The number with the fewest digits that is above the one and not above the other."""
+    """Give the number with the fewest digits that is above the one and not above the other."""
     for digits in range(-15, 16):
         rounded = np.floor(upto * 10.0**digits) / 10.0**digits
         if below < rounded <= upto:

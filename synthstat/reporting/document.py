@@ -8,23 +8,27 @@ from importlib.metadata import version
 
 from synthstat.core.result import as_json
 from synthstat.core.version import __version__
-from synthstat.reporting import risk_sections, utility_sections
+from synthstat.reporting import group_sections, risk_sections, utility_sections
 from synthstat.reporting.attention import attention
 from synthstat.reporting.findings import Findings
 from synthstat.reporting.input_checks import copied_columns
 from synthstat.reporting.models import models
 from synthstat.reporting.request import Brief, Candidate, Json, texts
-from synthstat.reporting.summary import figures
+from synthstat.reporting.summary import FIGURES, figures
+from synthstat.reporting.survival import survival
 
-FORMAT, VERSION = "synthstat report", 1
+FORMAT, VERSION = "synthstat report", 2
 PROTECTED_BEFORE = "protected_before"  # the kind of a note that says how the original was changed
 
 _SECTIONS = {
     "distributions": utility_sections.distributions,
     "tables": utility_sections.tables,
     "propensity": utility_sections.propensity,
+    "detection": utility_sections.detection,
     "k_marginal": utility_sections.k_marginal,
     "subgroups": utility_sections.subgroups,
+    "structure": group_sections.structure,
+    "survival": survival,
     "models": models,
     "rules": utility_sections.rule_audit,
     "copies": risk_sections.copies,
@@ -40,6 +44,9 @@ _LIBRARIES = ("numpy", "pandas", "scipy", "numba")
 def gather(
     brief: Brief, candidates: Sequence[Candidate], thresholds: Mapping[str, float], title: str
 ) -> Json:
+    has_groups = any(candidate.comparison.has_groups for candidate in candidates)
+    limits = {n: thresholds.get(n) for n in FIGURES if n != "group_copies" or has_groups}
+    limits |= thresholds
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -51,7 +58,7 @@ def gather(
         "keys": texts(brief.keys),
         "targets": texts(brief.targets),
         "min_count": brief.min_count,
-        "candidates": [_assessed(candidate, thresholds) for candidate in candidates],
+        "candidates": [_assessed(candidate, limits) for candidate in candidates],
         "versions": {
             "synthstat": __version__,
             "python": platform.python_version(),
@@ -60,13 +67,14 @@ def gather(
     }
 
 
-def _assessed(candidate: Candidate, thresholds: Mapping[str, float]) -> Json:
+def _assessed(candidate: Candidate, thresholds: Mapping[str, float | None]) -> Json:
     findings = Findings(candidate)
     sections = {name: findings.run(name, section) for name, section in _SECTIONS.items()}
     assessed: Json = as_json(
         {
             "name": candidate.name,
             "made": _made(candidate),
+            "units": int(candidate.comparison.owners(0).max()) + 1,
             "figures": list(
                 figures(sections, findings.not_run, thresholds, len(candidate.release.frames))
             ),

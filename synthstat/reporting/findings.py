@@ -15,7 +15,7 @@ from synthstat.reporting.request import MEASURES, Candidate, Json
 
 Found = TypeVar("Found", bound=Measure)
 
-_NAMING_LEVELS = ("subgroups", "models")
+_NAMING_LEVELS = ("subgroups", "models", "survival")
 
 
 class NotAskedError(PlanError):
@@ -64,6 +64,12 @@ class Findings:
                 "them would find too little. Recode or round both files alike."
             )
 
+    def require_equal_rows(self) -> None:
+        if self.candidate.is_self_weighting:
+            raise NotAskedError(
+                "It cannot use weights, and this synthesis imitates the weighted population."
+            )
+
     def keep(self, result: Found, but: str = "") -> Found:
         """Take over its notes, unless they were already given."""
         known = {*self.candidate.comparison.notes, *(n for ns in self._notes.values() for n in ns)}
@@ -80,7 +86,7 @@ class Findings:
     def _redacted(self, text: str, measure: str) -> str:
         if measure in _NAMING_LEVELS:
             text = without_labels(text, [*self.candidate.original, *(self.brief.models or ())])
-        return without_small_counts(text, self.brief.min_count)
+        return without_small_counts(text, self.candidate.least_rows)
 
     def notes(self) -> list[Json]:
         return [

@@ -47,13 +47,18 @@ def check_holdout(c: Candidate) -> None:
         return
     if lacking := [name for name in c.variables if name not in holdout]:
         raise DataError(f"The holdout lacks {listing(lacking)}. Give it the original's columns.")
-    variables = Exposure(c.original, c.original, holdout=holdout).variables(list(c.variables))
+    exposure = Exposure(c.original, c.original, holdout=holdout, groups=c.units)
+    exposure.require_holdout_apart()
+    variables = exposure.variables(list(c.variables))
     rows = Counts(list(map(exact_classes, variables)))
     # A stranger has a twin in the original about as often as its own people have.
-    found, expected = np.mean(rows.seen_from(-1, 0) > 0), np.mean(rows.seen_from(0, 0) > 1)
-    noise = np.sqrt(max(expected * (1 - expected), 0.01) * (1 / len(holdout) + 2 / len(c.original)))
+    found = np.mean(rows.seen_from(-1, 0) > 0)
+    expected = np.mean(exposure.units_in(rows)[0][rows.cell[0]] > 1)
+    real, held = (exposure.owners(side).max() + 1 for side in (0, -1))
+    noise = np.sqrt(max(expected * (1 - expected), 0.01) * (1 / held + 2 / real))
     if found > expected + 4 * noise + 0.02:
         raise DataError(
             f"{found:.0%} of the holdout's rows are in the original, where about {expected:.0%} "
-            "would be by chance. Drop the holdout from the original before you synthesise."
+            "would be by chance. Drop the holdout from the original before you synthesise, "
+            "and keep all of a person's rows on one side."
         )

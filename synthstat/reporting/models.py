@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
-import pandas as pd
 
 from synthstat import utility
+from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.codecs import Kind
 from synthstat.core.types import Array, Name
+from synthstat.core.units import count_units
 from synthstat.inference.design import Model
 from synthstat.inference.formula import Formula
+from synthstat.reporting.distributions import units_off_the_mode
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.request import Candidate, Json
 
@@ -40,9 +42,11 @@ def _targets_on_keys(c: Candidate) -> dict[str, str]:
 
     def is_filled(*names: Name) -> bool:
         columns = [c.variables[name].parts[0] for name in names if c.levels_in(name)]
-        counts = pd.DataFrame(dict(enumerate(columns))).value_counts() if columns else None
+        rows = np.flatnonzero(~np.isnan(sum(columns, np.zeros(len(c.original)))))
+        cell = CrossTable([part[rows].astype(np.int64) for part in columns], len(rows)).cell
+        counts = count_units(cell, c.comparison.owners(0)[rows])
         cells = math.prod(c.levels_in(name) or 1 for name in names)
-        return counts is None or (counts >= c.brief.min_count).sum() == cells
+        return not columns or bool((counts >= c.brief.min_count).sum() == cells)
 
     formulas = []
     for target in (name for name in c.brief.targets if is_usable(name, _MOST_CLASSES)):
@@ -84,9 +88,10 @@ def _compared(findings: Findings, formula: str, family: str) -> Json:
     )
     frames, weights = c.comparison.frames, c.comparison.weights
     model = Model(formula, family, frames, c.cont_na, weights, c.comparison.weight_columns)
-    small = _small_groups(model, c.brief.min_count)
+    units = c.comparison.owners(0)[model.rows[0]]
+    small = _small_groups(model, units, c.brief.min_count)
     frame = result.to_frame()[[*_ESTIMATES, "std_diff", "overlap"]]
-    hides = bool(small) or _rests_on_few(model, c.brief.min_count)
+    hides = bool(small) or _rests_on_few(model, units, c.brief.min_count)
     if hides:
         # The estimate for a small group, or against it as the baseline, gives its members' values.
         frame[_ESTIMATES] = np.nan
@@ -105,26 +110,26 @@ def _compared(findings: Findings, formula: str, family: str) -> Json:
     }
 
 
-def _small_groups(model: Model, least: int) -> set[str]:
-    """The labels of the levels, and of the terms, that few rows of the original inform."""
+def _small_groups(model: Model, units: Array, least: int) -> set[str]:
+    """Give the labels of the levels, and of the terms, that few units of the original inform."""
     small, x = set[str](), model.samples[0].x
     for factor, variable in model.variables.items():
         if variable.kind.has_levels or (model.classes and factor in model.formula.responses):
             labels, codes = model.levels(factor)
-            counts = np.bincount(codes[0], minlength=len(labels))
+            counts = count_units(codes[0], units, len(labels))
             small |= {str(label) for label, n in zip(labels, counts, strict=True) if n < least}
-    unusual = map(_rows_off_the_mode, x.T)
+    unusual = (units_off_the_mode(column, units) for column in x.T)
     small |= {label for label, n in zip(model.labels, unusual, strict=True) if 0 < n < least}
     return small
 
 
-def _rests_on_few(model: Model, least: int) -> bool:
-    """A row in a cell of c has leverage 1/c. Few rows may also hold all of a group's variation."""
+def _rests_on_few(model: Model, units: Array, least: int) -> bool:
+    """A unit in a cell of c has leverage 1/c. Few units may also hold all of a group's variation."""
     x, y = model.samples[0].x, model.samples[0].y.reshape(len(model.samples[0].x), -1)
-    if _top_leverage(x) > (1 + 1e-9) / least:
+    if _top_leverage(x, units) > (1 + 1e-9) / least:
         return True
     if (weights := model.samples[0].weights) is not None and (
-        _top_leverage(x * np.sqrt(weights)[:, None]) > _DOMINANT
+        _top_leverage(x * np.sqrt(weights)[:, None], units) > _DOMINANT
     ):
         return True
     indicators = [column > 0 for column in x.T if np.isin(column, (0, 1)).all()]
@@ -136,12 +141,9 @@ def _rests_on_few(model: Model, least: int) -> bool:
         for code in np.unique(codes)
     ]
     groups = [rows for flags in (*indicators, *levels) for rows in (flags, ~flags) if rows.any()]
-    return any(0 < _rows_off_the_mode(values[rows]) < least for values in y.T for rows in groups)
+    counts = (units_off_the_mode(values[rows], units[rows]) for values in y.T for rows in groups)
+    return any(0 < count < least for count in counts)
 
 
-def _top_leverage(x: Array) -> float:
-    return float((np.linalg.qr(x).Q ** 2).sum(axis=1).max())
-
-
-def _rows_off_the_mode(values: Array) -> int:
-    return len(values) - int(np.unique(values, return_counts=True)[1].max())
+def _top_leverage(x: Array, units: Array) -> float:
+    return float(np.bincount(units, (np.linalg.qr(x).Q ** 2).sum(axis=1)).max())

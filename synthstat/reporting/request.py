@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from synthstat.core.data.grouping import group_numbers
 from synthstat.core.errors import PlanError, as_values, listing, require_columns, suggestion
 from synthstat.core.memory import require_room
 from synthstat.core.types import Name, Names
 from synthstat.evaluation.comparison import Codes, Comparison
 from synthstat.evaluation.release import Release
+from synthstat.evaluation.units import Units
 from synthstat.io.align_names import respellings
 from synthstat.plan import Plan
 from synthstat.rules import Rule
@@ -20,13 +23,17 @@ from synthstat.synthesis import Synthesis
 Json = dict[str, Any]
 
 _BYTES_PER_CELL = 40  # of the original and the sets
+_MOST_COLUMNS = 1000  # they make half a million two-way tables
 
 MEASURES = {
     "distributions": "Distributions",
     "tables": "Two-way tables",
     "propensity": "Propensity",
+    "detection": "Detection",
     "k_marginal": "k-marginal score",
     "subgroups": "Subgroups",
+    "structure": "Structure of groups",
+    "survival": "Survival curves",
     "models": "Models",
     "rules": "Rule audit",
     "copies": "Copied records",
@@ -40,7 +47,7 @@ MEASURES = {
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Brief:
-    """None for `models`, `by`, `rules` or `weights` leaves the choice to each candidate."""
+    """An option that is None, such as `rules` or `groups`, is settled for each candidate."""
 
     original: pd.DataFrame
     holdout: pd.DataFrame | None
@@ -50,12 +57,19 @@ class Brief:
     by: tuple[Names, ...] | None
     rules: tuple[Rule, ...] | None
     weights: Name
+    groups: Names | None
+    time: Name
     cont_na: Codes
     measures: tuple[str, ...]
     min_count: int
     seed: int
 
     def __post_init__(self) -> None:
+        if (width := self.original.shape[1]) > _MOST_COLUMNS:
+            raise PlanError(
+                f"A report covers at most {_MOST_COLUMNS:,} columns, and the original has "
+                f"{width:,}. Report on some of the columns at a time."
+            )
         groups = [name for names in self.by or () for name in names]
         weights = [] if self.weights is None else [self.weights]
         named = {"keys": self.keys, "targets": self.targets, "by": groups, "weights": weights}
@@ -96,7 +110,10 @@ class Candidate:
         )
         self.weights = made if brief.weights is None and made in brief.original else brief.weights
         self.rules = self.plan.rules if self.plan and brief.rules is None else brief.rules or ()
-        self.comparison = Comparison(brief.original, self.synthetic, brief.cont_na, self.weights)
+        self.comparison = Comparison(
+            brief.original, self.synthetic, brief.cont_na, self.weights, groups=brief.groups, time=brief.time
+        )
+        self.units: Units = self.comparison.units
         self.release = self.comparison.release
         # Settled once, so that samples of the sets and the holdout are read with the same codes.
         self.cont_na = {n: codes for n, codes in self.release.cont_na.items() if n in self.original}
@@ -107,13 +124,31 @@ class Candidate:
 
     @property
     def options(self) -> dict[str, Any]:
-        """For the measures that take any columns."""
+        """These are the options for the measures that take any columns."""
         return {"columns": list(self.variables), "cont_na": self.cont_na}
+
+    @property
+    def options_by_unit(self) -> dict[str, Any]:
+        """These are for the measures that also count people or households."""
+        return {**self.options, "groups": self.units}
 
     @cached_property
     def joined(self) -> pd.DataFrame:
-        """All the sets as one table, which is what an intruder has."""
-        return pd.concat(self.comparison.frames[1:], ignore_index=True)
+        """This is all the sets as one table, which is what an intruder has."""
+        sets = self.comparison.frames[1:]
+        if len(sets) == 1:
+            return sets[0]
+        joined = pd.concat(sets, ignore_index=True)
+        for key in (key for key in self.units.keys[:1] if key in joined):  # sets may share keys
+            numbers = [group_numbers(frame, [key]) * len(sets) + i for i, frame in enumerate(sets)]
+            joined[key] = np.concatenate(numbers)
+        return joined
+
+    @cached_property
+    def least_rows(self) -> int:
+        """So many rows of the original must belong to at least `min_count` units."""
+        sizes = np.sort(np.bincount(self.comparison.owners(0)))[::-1]
+        return max(1 + int(sizes[: self.brief.min_count - 1].sum()), self.brief.min_count)
 
     @cached_property
     def is_self_weighting(self) -> bool:

@@ -12,6 +12,10 @@ from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.request import Json, texts
 
 _CLASSES = 10
+_IF_MEASURED = (
+    *("UEM_holdout", "near_copies_holdout"),
+    *("group_copies", "group_copies_holdout", "group_copies_chance"),
+)
 
 
 def _riskiest(frame: pd.DataFrame, figure: str) -> Json:
@@ -23,22 +27,23 @@ def copies(findings: Findings) -> Json:
     c = findings.candidate
     if not (columns := [name for name in c.variables if name not in findings.unmatched]):
         findings.require_matched(c.variables)
-    result = risk.exact_matches(
-        c.original, c.joined, columns=columns, holdout=c.brief.holdout, seed=c.brief.seed
-    )
+    options: Json = {"holdout": c.brief.holdout, "groups": c.units, "seed": c.brief.seed}
+    result = risk.exact_matches(c.original, c.joined, columns=columns, **options)
     figures = findings.keep(result).to_frame().iloc[0]
-    return {"UEM_holdout": None, **figures, "left_out": texts(findings.unmatched)}
+    return {**dict.fromkeys(_IF_MEASURED), **figures, "left_out": texts(findings.unmatched)}
 
 
 def identity(findings: Findings) -> Json:
     c = findings.candidate
     if not c.brief.keys:
         raise NotAskedError("No `keys` were named.")
-    findings.require_matched(c.brief.keys)
-    result = risk.replicated_uniques(c.original, c.synthetic, keys=c.brief.keys, cont_na=c.cont_na)
+    _require_known_labels(findings)
+    options: Json = {"keys": c.brief.keys, "groups": c.units, "cont_na": c.cont_na}
+    result = risk.replicated_uniques(c.original, c.synthetic, **options)
     counts = _riskiest(findings.keep(result).to_frame(), "replicated_uniques")
     agreement = result.agreement.loc[[name in c.brief.targets for name in result.agreement.index]]
-    is_enough = counts["replicated_uniques"] >= c.brief.min_count
+    people = np.unique(c.comparison.owners(0)[result.records.any(axis=1)])
+    is_enough = min(counts["replicated_uniques"], len(people)) >= c.brief.min_count
     return {
         "UiO": 100 * counts["original_uniques"] / len(c.original),
         "repU": 100 * counts["replicated_uniques"] / len(c.original),
@@ -46,16 +51,21 @@ def identity(findings: Findings) -> Json:
     }
 
 
+def _require_known_labels(findings: Findings) -> None:
+    """A numeric key need not match, since the measures go by the closest real value."""
+    findings.require_matched(filter(findings.candidate.levels_in, findings.brief.keys))
+
+
 def extremes(findings: Findings) -> Json:
     c = findings.candidate
-    frame = risk.rare_values(c.original, c.synthetic, **c.options).to_frame()
+    frame = risk.rare_values(c.original, c.synthetic, **c.options_by_unit).to_frame()
     return {"columns": texts(frame.index[frame["extremes_reused"] > 0])}
 
 
 def attribute(findings: Findings) -> list[Json]:
     if not findings.brief.keys:
         raise NotAskedError("No `keys` were named.")
-    findings.require_matched(findings.brief.keys)
+    _require_known_labels(findings)
     return _by_target(findings, _attribution)
 
 
@@ -81,7 +91,7 @@ def _attribution(findings: Findings, target: Name) -> Json:
     ngroups = _CLASSES if is_grouped else None
     findings.require_matched([] if is_grouped else [target])
     frame = findings.keep(
-        risk.disclosure(c.original, c.synthetic, ngroups=ngroups, **options)
+        risk.disclosure(c.original, c.synthetic, ngroups=ngroups, groups=c.units, **options)
     ).to_frame()
     figures = frame[["Dorig", "DiSCO", "baseCAPd", "CAPd", "DCAP", "iS"]].max()
     return {**figures, "classes": ngroups}
@@ -107,12 +117,10 @@ def membership(findings: Findings) -> Json:
     c = findings.candidate
     if c.brief.holdout is None:
         raise NotAskedError("It needs a `holdout`: real people whom the synthesis never saw.")
-    if min(len(c.brief.holdout), len(c.original)) < c.brief.min_count:
-        raise DataError(f"The holdout and the original each need {c.brief.min_count} rows.")
-    options = {**c.options, "seed": c.brief.seed}
-    releases = list(c.comparison.frames[1:])
-    if len(releases) > 1:
-        releases.append(c.joined)
-    result = risk.membership(c.original, releases, holdout=c.brief.holdout, **options)
-    names = ["auc", "auc_low", "auc_high", "f1", "f1_naive", "dcr_members", "dcr_holdout"]
-    return _riskiest(findings.keep(result, but="sets_apart").to_frame()[names], "auc")
+    if min(c.units.of(frame).max() + 1 for frame in (c.brief.holdout, c.original)) < c.brief.min_count:
+        raise DataError(f"The holdout and the original each need {c.brief.min_count} people.")
+    options = {**c.options_by_unit, "holdout": c.brief.holdout, "seed": c.brief.seed}
+    result = findings.keep(risk.membership(c.original, c.joined, **options))
+    names = [*result.attacks.columns, "attack", "f1", "f1_naive", "dcr_members", "dcr_holdout"]
+    attacks = [{"attack": name, **row} for name, row in result.attacks.loc[1].iterrows()]
+    return {**result.to_frame()[names].iloc[0], "attacks": attacks}

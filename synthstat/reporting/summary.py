@@ -28,10 +28,18 @@ def _overlap(found: Json) -> _Reading:
     return worst, "1 is identical; chance alone gives about 0.8 for one set"
 
 
-def _copies(found: Json) -> _Reading:
-    if found["UEM_holdout"] is not None and not math.isnan(found["UEM_holdout"]):
-        return found["UEM"], f"{found['UEM_holdout']:.2f}% of people it never saw"
-    return found["UEM"], f"{found['UEM_chance']:.2f}% with shuffled columns"
+def _copied(name: str, fallback: str, words: str) -> Callable[[Json], _Reading]:
+    """The yardstick is the holdout if there is one."""
+
+    def read(found: Json) -> _Reading:
+        if found[name] is None:
+            return None, "there are no groups to compare"
+        held = found[f"{name}_holdout"]
+        if held is not None and not math.isnan(held):
+            return found[name], f"{held:.2f}% of those it never saw"
+        return found[name], f"{found[f'{name}_{fallback}']:.2f}% {words}"
+
+    return read
 
 
 def _most_exposed(figure: str, blind: str, yardstick: str) -> Callable[[Json], _Reading]:
@@ -48,6 +56,7 @@ def _most_exposed(figure: str, blind: str, yardstick: str) -> Callable[[Json], _
 
 
 _BY_TARGET = {"DiSCO": "DiSCO", "DCAP": "DCAP", "bayesian": "R"}
+_BY_UPPER_LIMIT = {"membership": "auc_high", "caught": "caught_high"}
 _BY_SET = ("repU", "DiSCO", "DCAP")
 FIGURES = {
     "k_marginal": Figure(
@@ -72,6 +81,14 @@ FIGURES = {
         False,
         lambda f: (f["S_pMSE"], "1 is ideal, and 2 is poor"),
     ),
+    "detection": Figure(
+        "Telling synthetic from real (AUC)",
+        "utility",
+        "detection",
+        "{:.3f}",
+        False,
+        lambda f: (f["auc"], f"0.5 for other real {f['of']}, and 1 if always told apart"),
+    ),
     "overlap": Figure(
         "Interval overlap in the worst model", "utility", "models", "{:.2f}", True, _overlap
     ),
@@ -83,7 +100,9 @@ FIGURES = {
         False,
         lambda f: (sum(rule["synthetic"] for rule in f["each"]), "should be 0"),
     ),
-    "copies": Figure("Unique records copied whole", "risk", "copies", "{:.2f}%", False, _copies),
+    "copies": Figure("Unique records copied whole", "risk", "copies", "{:.2f}%", False, _copied("UEM", "chance", "with shuffled columns")),
+    "near_copies": Figure("Unique records copied but for one column", "risk", "copies", "{:.2f}%", False, _copied("near_copies", "original", "are as near to another real person")),
+    "group_copies": Figure("Unique groups copied whole", "risk", "copies", "{:.2f}%", False, _copied("group_copies", "chance", "with shuffled members")),
     "repU": Figure(
         "People unique on the keys in both files",
         "risk",
@@ -126,6 +145,14 @@ FIGURES = {
         False,
         lambda f: (f["auc"], "0.5 is no signal, and 1 is certainty"),
     ),
+    "caught": Figure(
+        "Members found at 1% false alarms",
+        "risk",
+        "membership",
+        "{:.1f}%",
+        False,
+        lambda f: (f["caught"], f"1% is no signal; it may be up to {f['caught_high']:.1f}%"),
+    ),
 }
 
 
@@ -140,10 +167,14 @@ def as_thresholds(given: object) -> dict[str, float]:
 
 
 def figures(
-    sections: Json, not_run: list[Json], thresholds: Mapping[str, float], sets: int
+    sections: Json, not_run: list[Json], thresholds: Mapping[str, float | None], sets: int
 ) -> Iterator[Json]:
-    """A threshold is not met by a figure that is missing, or that covers only some of its parts."""
-    for name, figure in FIGURES.items():
+    """Yield the figures that `thresholds` names, each with its limit or None.
+
+    A limit is not met by a figure that is missing, or that covers only some of its parts.
+    """
+    for name, limit in thresholds.items():
+        figure = FIGURES[name]
         found = sections[figure.section]
         gaps = [gap for gap in not_run if gap["measure"] == figure.section]
         value, yardstick = _reading(figure, found, gaps)
@@ -157,7 +188,7 @@ def figures(
             "value": value,
             "shown": "-" if value is None else figure.format.format(value),
             "yardstick": yardstick,
-            "threshold": _judged(name, judged, thresholds.get(name)),
+            "threshold": _judged(name, judged, limit),
         }
 
 
@@ -166,7 +197,9 @@ def _reading(figure: Figure, found: Json | list[Json] | None, gaps: list[Json]) 
         has_failed = any(gap["failed"] for gap in gaps)
         return None, "could not be measured, and needs attention" if has_failed else "not run"
     value, yardstick = figure.read(found if isinstance(found, dict) else {"each": found})
-    if value is None or math.isnan(value):
+    if value is None:
+        return None, yardstick
+    if math.isnan(value):
         return None, "undefined; see the notes"
     return value, yardstick + ("; some parts were not run" if gaps else "")
 
@@ -174,7 +207,7 @@ def _reading(figure: Figure, found: Json | list[Json] | None, gaps: list[Json]) 
 def _worst_case(name: str, found: Any, value: float) -> float:
     if name in _BY_TARGET:
         return max(row[_BY_TARGET[name]] for row in found)
-    return found["auc_high"] if name == "membership" else value
+    return found[_BY_UPPER_LIMIT[name]] if name in _BY_UPPER_LIMIT else value
 
 
 def _judged(name: str, value: float | None, limit: float | None) -> Json | None:
@@ -187,6 +220,6 @@ def _judged(name: str, value: float | None, limit: float | None) -> Json | None:
         text += "%"
     if name in _BY_TARGET:
         text += " for every target"
-    if name == "membership":
+    if name in _BY_UPPER_LIMIT:
         text += " throughout its 95% interval"
     return {"limit": limit, "text": text, "met": bool(is_met)}

@@ -20,18 +20,17 @@ _MOST_ROWS_IN_TREES = 100_000
 _MOST_TELLING = 8
 _MOST_GROUPINGS = 3
 _MOST_GROUPS = 30
-_UNWEIGHTED = "It cannot use weights, and this synthesis imitates the weighted population."
 
 
 def distributions(findings: Findings) -> list[Json]:
     c = findings.candidate
     ratios = utility.tables(c.original, c.synthetic, ways=1, weights=c.weights, **c.options)
-    return [
-        {"column": str(name), "S_pMSE": ratio, "classes": shares(c, variable)}
-        for (name, variable), ratio in zip(
-            c.variables.items(), ratios.to_frame()["S_pMSE"], strict=True
-        )
-    ]
+    units, least, found = c.comparison.owners(0), c.brief.min_count, []
+    for variable, ratio in zip(c.variables.values(), ratios.to_frame()["S_pMSE"], strict=True):
+        classes = coarse_classes(variable, units, least)
+        rows = shares(classes, units, least, c.comparison.weights)
+        found.append({"column": str(variable.name), "S_pMSE": ratio, "classes": rows})
+    return found
 
 
 def tables(findings: Findings) -> Json:
@@ -56,8 +55,7 @@ def tables(findings: Findings) -> Json:
 
 def propensity(findings: Findings) -> Json:
     c = findings.candidate
-    if c.is_self_weighting:
-        raise NotAskedError(_UNWEIGHTED)
+    findings.require_equal_rows()
     null = "pairs" if c.release.kept and len(c.release.frames) > 1 else "permutation"
     options: Json = {"model": "cart", "null": null, "nperms": _PERMUTATIONS, "seed": c.brief.seed}
     original, synthetic = _samples(findings)
@@ -67,6 +65,25 @@ def propensity(findings: Findings) -> Json:
     return {
         **result.to_frame()[["pMSE", "S_pMSE", "SPECKS"]].mean(),
         "telling": [{"column": str(name), "share": share} for name, share in telling.items()],
+    }
+
+
+def detection(findings: Findings) -> Json:
+    c = findings.candidate
+    options = {**c.options_by_unit, "weights": c.weights, "seed": c.brief.seed}
+    result = findings.keep(utility.detection(c.original, c.synthetic, **options))
+    control = None
+    if c.brief.holdout is not None:
+        with findings.attempt("the holdout"):
+            options["weights"] = c.weights if c.weights in c.brief.holdout else None
+            first = c.as_release(c.comparison.frames[1])
+            control = utility.detection(c.brief.holdout, first, **options).to_frame()["auc"].item()
+    telling = result.importance[result.importance > 0.005].head(_MOST_TELLING)
+    return {
+        **result.to_frame()[["auc", "auc_low", "auc_high"]].mean(),
+        "holdout": control,
+        "of": "groups" if result.groups else "rows",
+        "telling": [{"column": str(name), "fall": fall} for name, fall in telling.items()],
     }
 
 
@@ -103,8 +120,7 @@ def k_marginal(findings: Findings) -> Json:
 
 def subgroups(findings: Findings) -> list[Json]:
     c = findings.candidate
-    if c.is_self_weighting:
-        raise NotAskedError(_UNWEIGHTED)
+    findings.require_equal_rows()
     usable = [
         (key,) for key in c.brief.keys if key in c.variables and c.levels_in(key) <= _MOST_GROUPS
     ]
@@ -123,18 +139,20 @@ def _groups(findings: Findings, names: Names) -> list[Json]:
     frames = [frame.copy(deep=False) for frame in c.comparison.frames]
     for variable in (c.comparison.variable(name, "`by`") for name in names):
         if not variable.kind.has_levels:  # the measure's own classes would show the extremes
-            classes = coarse_classes(variable, least)
+            classes = coarse_classes(variable, c.comparison.owners(0), least)
             for table, codes in zip(frames, classes.codes, strict=True):
                 table[variable.name] = pd.Categorical(
                     np.array(classes.labels)[codes], list(dict.fromkeys(classes.labels))
                 )
     codes_left = {name: codes for name, codes in c.cont_na.items() if name not in names}
     options: Json = {"columns": list(c.variables), "cont_na": codes_left, "seed": c.brief.seed}
+    options["groups"] = c.units.with_stand_in(frames[0])
     frame = findings.keep(utility.subgroups(frames[0], frames[1:], names, **options)).to_frame()
-    if (frame["rows"] < least).all():
-        raise DataError(f"No group has {least} rows. Use fewer or coarser columns.")
-    if (frame["rows"] < least).any():
-        findings.note("hidden", f"Groups of {listing(names)} with under {least} rows are hidden.")
+    if (frame["units"] < least).all():
+        raise DataError(f"No group has {least} people. Use fewer or coarser columns.")
+    if (frame["units"] < least).any():
+        findings.note("hidden", f"Groups of {listing(names)} with under {least} people are hidden.")
+    large = frame[frame["units"] >= least]
     return [
         # Exact sizes would give those of the hidden groups by subtraction.
         {
@@ -143,8 +161,7 @@ def _groups(findings: Findings, names: Names) -> list[Json]:
             "score": score,
             "resampled": real,
         }
-        for label, rows, score, real in frame[["rows", "score", "resampled"]].itertuples()
-        if rows >= least
+        for label, rows, score, real in large[["rows", "score", "resampled"]].itertuples()
     ]
 
 
@@ -162,7 +179,7 @@ def rule_audit(findings: Findings) -> list[Json]:
             if made.unknown[0] / made.rows > (1 + real.unknown[0] / real.rows) / 2:
                 raise DataError("Gaps leave it unknown in most synthetic rows.")
             counts = {
-                "original": count_or_less(real.violations[0], c.brief.min_count),
+                "original": count_or_less(real.violations[0], c.least_rows),
                 "synthetic": made.violations[0],
             }
             found.append({"rule": repr(rule), **counts, "unknown": made.unknown[0]})

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.binning import nearest_rank
+from synthstat.core.data.table import shared_codes
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import DataError, PlanError, as_names
 from synthstat.core.notes import Note
@@ -122,6 +123,17 @@ class Exposure(Comparison):
     def affordable_searches(self) -> int:
         """How many people can each be compared with every row of the largest set."""
         return max(_LEAST_SAMPLE, _MOST_PAIRS // max(map(len, self.release.frames)))
+
+    def require_holdout_apart(self) -> None:
+        """A household that is partly held out would make its members look like strangers."""
+        for key in (key for key in self.units.keys[:1] if key in self.frames[-1]):
+            real, held = shared_codes(self.frames[0][key], self.frames[-1][key])
+            if np.isin(held[held > 0], real).any():
+                raise DataError(
+                    f"Some values of {key!r} are in both the original and the holdout. Hold out "
+                    "whole groups. If these are different groups, give them different keys; if "
+                    f"{key!r} is no key of groups, pass `groups=[]`."
+                )
 
     def by_set(self, columns: Sequence[Array]) -> dict[str, Array]:
         return {f"set_{table}": column for table, column in zip(self.sets, columns, strict=True)}

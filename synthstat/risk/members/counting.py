@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import lsmr
+from scipy.sparse.linalg import LinearOperator, cg
 
 from synthstat.core.types import Array, Rng
 from synthstat.risk.members.register import Register
@@ -16,7 +16,7 @@ _MOST_TABLES, _LEAST_TABLES = 240, 60
 _MOST_ROWS_COUNTED = 2 * 10**8  # over all tables
 _WAYS = (2, 3, 4)
 _CELLS_PER_ROW = 4  # a larger table is hashed into this many
-_RIDGE, _ITERATIONS = 4, 25
+_RIDGE, _ITERATIONS = 16, 20
 
 
 class _Cells(NamedTuple):
@@ -113,5 +113,7 @@ def _reconstructed(places: list[Array], weights: list[Array], gaps: list[Array])
     """
     starts = np.arange(len(places[0]) + 1) * len(places)
     entries = np.column_stack(weights).ravel(), np.column_stack(places).ravel(), starts
-    matrix = sparse.csr_array(entries).T
-    return lsmr(matrix, np.concatenate(gaps), damp=_RIDGE, maxiter=_ITERATIONS)[0]
+    matrix = sparse.csr_array(entries)
+    size = matrix.shape[0]
+    normal = LinearOperator((size, size), lambda x: matrix @ (x @ matrix) + _RIDGE * x, dtype="f4")
+    return cg(normal, matrix @ np.concatenate(gaps), maxiter=_ITERATIONS)[0]
