@@ -36,7 +36,9 @@ if TYPE_CHECKING:
 
 Candidate: TypeAlias = Callable[[pd.DataFrame, int], Synthetic]
 
-_COPIES = [f"{name}{end}" for name in ("UEM", "near_copies", "group_copies") for end in ("", "_holdout")]
+_COPIES = [
+    f"{name}{end}" for name in ("UEM", "near_copies", "group_copies") for end in ("", "_holdout")
+]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -180,7 +182,13 @@ class _Judge:
     """Measures each candidate alike, on the columns that are neither identifiers nor weights."""
 
     def __init__(
-        self, data: pd.DataFrame, units: Units, by: Name, keys: Any, target: Name, options: Mapping[str, Any]
+        self,
+        data: pd.DataFrame,
+        units: Units,
+        by: Name,
+        keys: Any,
+        target: Name,
+        options: Mapping[str, Any],
     ) -> None:
         if (keys is None) != (target is None):
             raise PlanError("`keys` and `target` go together. Give both, or neither.")
@@ -219,7 +227,7 @@ class _Judge:
         copies = risk.exact_matches(train, made, holdout=others, **shared)
         shared["cont_na"] = self._cont_na
         attack = risk.membership(train, made, holdout=others, **shared)
-        detected = utility.detection(others, made, weights=self._weight, **shared)
+        detected = utility.detection(train, made, holdout=others, weights=self._weight, **shared)
         figures = {"score": _mean(score, "score"), "score_holdout": _mean(unseen, "score")}
         if self._by is not None:
             figures["worst_group"] = score.groups.min()
@@ -228,7 +236,12 @@ class _Judge:
         figures |= {name: _mean(attack, name) for name in ("auc", "caught")}
         if self._keys:
             told = risk.disclosure(
-                train, made, keys=self._keys, target=self._target, groups=self._units, cont_na=self._cont_na
+                train,
+                made,
+                keys=self._keys,
+                target=self._target,
+                groups=self._units,
+                cont_na=self._cont_na,
             )
             figures["DiSCO"] = _mean(told, "DiSCO")
         return figures, [*copies.notes, *_unmeasured(made)]

@@ -38,11 +38,13 @@ _NUMBERS: dict[str, Any] = {"multiple": True, "callback": _numbers_by_name}
 @click.option("--by", metavar="COLUMNS", help="Subgroups to score; A:B crosses two.", **SEVERAL)
 @click.option("--require", metavar="CONDITION", multiple=True, help="A rule to audit. Repeatable.")
 @click.option("--weights", metavar="COLUMN", help="The column of survey weights.")
+@click.option("--groups", metavar="COLUMNS", help="Keys of households; '' for none.", **SEVERAL)
+@click.option("--time", metavar="COLUMN", help="It orders the rows of each unit.")
 @click.option("--kept", metavar="COLUMNS", help="Those that were not synthesised.", **SEVERAL)
 @click.option("--cont-na", metavar="COLUMN=CODES", help="Numbers that mean missing.", **_NUMBERS)
 @click.option("--measures", metavar="NAMES", help="Run only these sections.", **SEVERAL)
 @click.option("--threshold", metavar="FIGURE=LIMIT", help="Exit with 3 if missed.", **_NUMBERS)
-@click.option("--min-count", default=10, show_default=True, help="Hide smaller groups.")
+@click.option("--min-count", default=10, show_default=True, help="Hide what fewer people have.")
 @click.option("--title", default="Synthetic data report")
 @reading_options
 def evaluate(
@@ -96,6 +98,7 @@ def _candidates(files: dict[Path, "Contents"], kept: list[str] | None) -> dict[s
 def _keywords(
     model: tuple[str, ...],
     by: list[str] | None,
+    groups: list[str] | None,
     require: tuple[str, ...],
     threshold: dict[str, list[float]] | None,
     **options: Any,
@@ -104,6 +107,7 @@ def _keywords(
         **options,
         "models": model or None,
         "by": by and [names.split(":") for names in by],
+        "groups": groups and [name for name in groups if name],
         "rules": list(map(ss.rules.Require, require)),
         "thresholds": {name: limits[0] for name, limits in (threshold or {}).items()},
     }

@@ -12,9 +12,16 @@ from synthstat.core.binning import nist_edges, pooled_edges
 from synthstat.core.crosstab import joint_cells
 from synthstat.core.data.codecs import codec_for
 from synthstat.core.data.grouping import group_numbers
-from synthstat.core.data.table import as_frame
+from synthstat.core.data.table import as_frame, shared_codes
 from synthstat.core.data.variables import Classes, Variable, pool
-from synthstat.core.errors import DataError, PlanError, as_names, listing, require_columns, require_whole
+from synthstat.core.errors import (
+    DataError,
+    PlanError,
+    as_names,
+    listing,
+    require_columns,
+    require_whole,
+)
 from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
 from synthstat.evaluation.release import Release, Synthetic, weights_of
@@ -65,11 +72,25 @@ class Comparison:
             self.frames.append(holdout)
         self.weights_name = self._default_weights(can_weigh) if weights is None else weights
         self.weights = weights_of(self.frames, self.weights_name, self.notes)
-        is_settled = isinstance(groups, Units)
-        self.units = groups if isinstance(groups, Units) else Units(original, groups, time, self.release)
-        if groups is not None and not is_settled:
-            for frame in self.frames:
+        if isinstance(groups, Units):
+            self.units = groups
+        else:
+            self.units = Units(original, groups, time, self.release)
+            for frame in self.frames if groups is not None else ():
                 require_columns(self.units.groups, frame.columns, "`groups`")
+        if holdout is not None:
+            self._require_apart(holdout)
+
+    def _require_apart(self, holdout: pd.DataFrame) -> None:
+        """A household that is partly held out would make its members look like strangers."""
+        for key in (key for key in self.units.keys[:1] if key in holdout):
+            real, held = shared_codes(self.frames[0][key], holdout[key])
+            if np.isin(held[held > 0], real).any():
+                raise DataError(
+                    f"Some values of {key!r} are in both the original and the holdout. Hold out "
+                    "whole groups. If these are different groups, give them different keys; if "
+                    f"{key!r} is no key of groups, pass `groups=[]`."
+                )
 
     def _default_weights(self, can_weigh: bool) -> Name:
         """Rows that imitate the weighted original are bound to differ from the unweighted one."""
@@ -171,7 +192,8 @@ class Comparison:
     ) -> list[Variable]:
         """Those that can be scored. The others are named in the notes."""
         if columns is None:
-            names = [name for name in self.frames[0] if name not in self.weight_columns]
+            no_data = (*self.weight_columns, *self.units.groups)
+            names = [name for name in self.frames[0] if name not in no_data]
         else:
             names = list(as_names(columns, "columns"))
             require_columns(names, self.frames[0].columns, "`columns`")

@@ -52,7 +52,7 @@ class Model:
         self._check_shape()
         self.columns: set[Name] = set()
         self.variables = {f: self._variable(f, frames, cont_na) for f in self.formula.factors}
-        self._rows = [self._complete(table, w) for table, w in enumerate(weights)]
+        self.rows = [self._complete(table, w) for table, w in enumerate(weights)]
         self.classes: list[object] = []
         self.labels, matrices = self._design()
         offsets = list(map(self._values, self.formula.offsets))
@@ -62,7 +62,7 @@ class Model:
                 x=matrices[table],
                 y=responses[table],
                 offset=np.sum([parts[table] for parts in offsets], axis=0) if offsets else None,
-                weights=None if row_weights is None else row_weights[self._rows[table]],
+                weights=None if row_weights is None else row_weights[self.rows[table]],
             )
             for table, row_weights in enumerate(weights)
         ]
@@ -107,7 +107,7 @@ class Model:
 
     def _values(self, factor: Factor) -> list[Array]:
         return [
-            part[rows] for part, rows in zip(self.variables[factor].parts, self._rows, strict=True)
+            part[rows] for part, rows in zip(self.variables[factor].parts, self.rows, strict=True)
         ]
 
     def levels(self, factor: Factor) -> tuple[list[object], list[Array]]:
@@ -160,7 +160,7 @@ class Model:
                 ][omits:]
             )
         for choice in product(*options):
-            parts = [np.ones(len(rows)) for rows in self._rows]
+            parts = [np.ones(len(rows)) for rows in self.rows]
             for _, values in choice:
                 parts = [part * value for part, value in zip(parts, values, strict=True)]
             yield ":".join(label for label, _ in choice) or "Intercept", parts

@@ -6,7 +6,7 @@ from synthstat.core.errors import listing
 from synthstat.reporting.request import Json
 
 _COPIES_ABOVE_YARDSTICK = 0.5  # percentage points
-_NEAR_ABOVE_YARDSTICK = 5  # percentage points
+_NEAR_ABOVE_YARDSTICK = 2  # percentage points
 _POOR_DETECTION = 0.6
 _GAIN_IN_GUESSES = 10  # percentage points
 _MANY_REPLICATED = 5  # percent
@@ -61,8 +61,11 @@ def _on_copies(made: Json, sections: Json) -> Iterator[str]:
 
 
 def _excess(copies: Json, name: str, fallback: str) -> float:
+    """Give the points by which a figure is over its yardstick, less two standard errors."""
     held = copies[f"{name}_holdout"]
-    return (copies[name] or 0) - ((copies[f"{name}_{fallback}"] if held is None else held) or 0)
+    usual = (copies[f"{name}_{fallback}"] if held is None else held) or 0
+    error = (2 * usual * (100 - usual) / copies["fewest_units"]) ** 0.5
+    return (copies[name] or 0) - usual - 2 * error
 
 
 def _on_inference(sections: Json) -> Iterator[str]:

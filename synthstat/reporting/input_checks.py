@@ -31,13 +31,16 @@ def unmatched_columns(c: Candidate) -> list[Name]:
 def copied_columns(c: Candidate) -> tuple[list[Name], list[Name]]:
     """The columns that are the original's row by row, and the identifiers with real values."""
     in_place, identifiers = dict[Name, None](), dict[Name, None]()
+    ids = [n for n in c.original if n not in c.units.groups[1:] and c.comparison.is_identifier(n)]
+    by_design = (*c.units.groups[1:], c.units.time)  # as the years of a balanced panel are
     for frame in c.comparison.frames[1:]:
         for name in (n for n in c.original if n in frame and n not in c.release.kept):
             real, made = shared_codes(c.original[name], frame[name])
             chance = np.sum((np.bincount(real) / len(real)) ** 2)
-            if len(real) == len(made) and np.mean(real == made) > _SAME_ROWS + chance / 10:
+            is_aligned = len(real) == len(made) and name not in by_design
+            if is_aligned and np.mean(real == made) > _SAME_ROWS + chance / 10:
                 in_place[name] = None
-            elif c.comparison.is_identifier(name) and np.isin(made[made > 0], real).any():
+            elif name in ids and np.isin(made[made > 0], real).any():
                 identifiers[name] = None
     return list(in_place), list(identifiers)
 
@@ -48,7 +51,6 @@ def check_holdout(c: Candidate) -> None:
     if lacking := [name for name in c.variables if name not in holdout]:
         raise DataError(f"The holdout lacks {listing(lacking)}. Give it the original's columns.")
     exposure = Exposure(c.original, c.original, holdout=holdout, groups=c.units)
-    exposure.require_holdout_apart()
     variables = exposure.variables(list(c.variables))
     rows = Counts(list(map(exact_classes, variables)))
     # A stranger has a twin in the original about as often as its own people have.

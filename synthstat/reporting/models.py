@@ -124,7 +124,7 @@ def _small_groups(model: Model, units: Array, least: int) -> set[str]:
 
 
 def _rests_on_few(model: Model, units: Array, least: int) -> bool:
-    """A unit in a cell of c has leverage 1/c. Few units may also hold all of a group's variation."""
+    """A unit in a cell of c has leverage 1/c. Few units may also hold a group's variation."""
     x, y = model.samples[0].x, model.samples[0].y.reshape(len(model.samples[0].x), -1)
     if _top_leverage(x, units) > (1 + 1e-9) / least:
         return True

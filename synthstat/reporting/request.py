@@ -111,7 +111,12 @@ class Candidate:
         self.weights = made if brief.weights is None and made in brief.original else brief.weights
         self.rules = self.plan.rules if self.plan and brief.rules is None else brief.rules or ()
         self.comparison = Comparison(
-            brief.original, self.synthetic, brief.cont_na, self.weights, groups=brief.groups, time=brief.time
+            brief.original,
+            self.synthetic,
+            brief.cont_na,
+            self.weights,
+            groups=brief.groups,
+            time=brief.time,
         )
         self.units: Units = self.comparison.units
         self.release = self.comparison.release

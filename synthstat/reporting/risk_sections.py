@@ -30,7 +30,14 @@ def copies(findings: Findings) -> Json:
     options: Json = {"holdout": c.brief.holdout, "groups": c.units, "seed": c.brief.seed}
     result = risk.exact_matches(c.original, c.joined, columns=columns, **options)
     figures = findings.keep(result).to_frame().iloc[0]
-    return {**dict.fromkeys(_IF_MEASURED), **figures, "left_out": texts(findings.unmatched)}
+    real = [frame for frame in (c.original, c.brief.holdout) if frame is not None]
+    fewest = min(c.units.of(frame).max() + 1 for frame in real)
+    return {
+        **dict.fromkeys(_IF_MEASURED),
+        **figures,
+        "fewest_units": fewest,
+        "left_out": texts(findings.unmatched),
+    }
 
 
 def identity(findings: Findings) -> Json:
@@ -117,7 +124,10 @@ def membership(findings: Findings) -> Json:
     c = findings.candidate
     if c.brief.holdout is None:
         raise NotAskedError("It needs a `holdout`: real people whom the synthesis never saw.")
-    if min(c.units.of(frame).max() + 1 for frame in (c.brief.holdout, c.original)) < c.brief.min_count:
+    if (
+        min(c.units.of(frame).max() + 1 for frame in (c.brief.holdout, c.original))
+        < c.brief.min_count
+    ):
         raise DataError(f"The holdout and the original each need {c.brief.min_count} people.")
     options = {**c.options_by_unit, "holdout": c.brief.holdout, "seed": c.brief.seed}
     result = findings.keep(risk.membership(c.original, c.joined, **options))

@@ -9,6 +9,7 @@ from synthstat import rules, utility
 from synthstat.core.errors import DataError, listing
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Names
+from synthstat.core.units import MANY
 from synthstat.reporting.distributions import coarse_classes, shares
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.redaction import count_or_less
@@ -71,17 +72,14 @@ def propensity(findings: Findings) -> Json:
 def detection(findings: Findings) -> Json:
     c = findings.candidate
     options = {**c.options_by_unit, "weights": c.weights, "seed": c.brief.seed}
-    result = findings.keep(utility.detection(c.original, c.synthetic, **options))
-    control = None
-    if c.brief.holdout is not None:
-        with findings.attempt("the holdout"):
-            options["weights"] = c.weights if c.weights in c.brief.holdout else None
-            first = c.as_release(c.comparison.frames[1])
-            control = utility.detection(c.brief.holdout, first, **options).to_frame()["auc"].item()
+    held = c.brief.holdout
+    if held is not None and c.units.of(held).max() + 1 < MANY:
+        held = None
+    result = findings.keep(utility.detection(c.original, c.synthetic, holdout=held, **options))
     telling = result.importance[result.importance > 0.005].head(_MOST_TELLING)
     return {
         **result.to_frame()[["auc", "auc_low", "auc_high"]].mean(),
-        "holdout": control,
+        "tested_on": "original" if held is None else "holdout",
         "of": "groups" if result.groups else "rows",
         "telling": [{"column": str(name), "fall": fall} for name, fall in telling.items()],
     }

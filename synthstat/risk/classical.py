@@ -38,7 +38,13 @@ class Anonymity(Risk):
 
 
 def anonymity(
-    original: pd.DataFrame, synthetic: Synthetic, *, keys: Keys, target: Name, groups: Groups = None, cont_na: Codes = None
+    original: pd.DataFrame,
+    synthetic: Synthetic,
+    *,
+    keys: Keys,
+    target: Name,
+    groups: Groups = None,
+    cont_na: Codes = None,
 ) -> Anonymity:
     """Give the size of the smallest group, its fewest distinct targets, and its greatest distance.
 

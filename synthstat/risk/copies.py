@@ -50,8 +50,6 @@ def exact_matches(
     are the keys of those, which are by default those of the synthesis, or are guessed.
     """
     exposure = Exposure(original, synthetic, holdout=holdout, groups=groups)
-    if holdout is not None:
-        exposure.require_holdout_apart()
     rng, variables = seeded(seed), exposure.variables(columns)
     hashes = _Hashes(variables)
     rows = _Matches(hashes.rows, exposure.owners(0))

@@ -138,7 +138,9 @@ def disclosure(
     )
 
 
-def _figures(groups: Counts, units: list[Array], cells: Counts, values: Classes, table: int) -> list[float]:
+def _figures(
+    groups: Counts, units: list[Array], cells: Counts, values: Classes, table: int
+) -> list[float]:
     in_original, in_synthetic = groups.seen_from(0, 0), groups.seen_from(0, table)
     real = cells.seen_from(0, 0) / in_original
     drawn = share(cells.seen_from(0, table), in_synthetic)

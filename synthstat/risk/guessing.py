@@ -14,6 +14,7 @@ from synthstat.core.seeds import seeded
 from synthstat.core.types import Name
 from synthstat.evaluation.comparison import Codes, feature_matrices
 from synthstat.evaluation.release import Synthetic
+from synthstat.evaluation.units import Groups
 from synthstat.methods.conditional.estimator import check_models, seeded_clone
 from synthstat.risk.matching import Exposure, Keys, Risk, exact_classes
 
@@ -43,6 +44,7 @@ def attribute_prediction(
     keys: Keys,
     target: Name,
     holdout: pd.DataFrame | None = None,
+    groups: Groups = None,
     models: Mapping[str, Any] | None = None,
     ngroups: int = 5,
     cont_na: Codes = None,
@@ -56,7 +58,7 @@ def attribute_prediction(
     from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
 
-    exposure = Exposure(original, synthetic, cont_na, holdout=holdout)
+    exposure = Exposure(original, synthetic, cont_na, holdout=holdout, groups=groups)
     names = as_names(keys, "keys")
     exposure.keys(names, target)
     check_models(models, "predict")

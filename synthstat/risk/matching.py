@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.binning import nearest_rank
-from synthstat.core.data.table import shared_codes
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.errors import DataError, PlanError, as_names
 from synthstat.core.notes import Note
@@ -23,7 +22,6 @@ Keys = Iterable[Name]
 _SAMPLING = 1  # a branch of the random streams
 _MOST_PAIRS, _LEAST_SAMPLE = 2 * 10**9, 5000
 _LEAST_UNITS = 500
-_MOSTLY_REAL = 0.8
 _SINGLE_ERROR = 1.2e-7  # of a float32
 _TEXT_ERROR = 1e-14  # of the 15 digits that R writes
 
@@ -90,9 +88,9 @@ class Exposure(Comparison):
             made = key.regular[table]
             closest = real[nearest_rank(real, made)]
             is_inside = (real[0] - reach <= made) & (made <= real[-1] + reach)
-            if np.sum(closest == made) < _MOSTLY_REAL * is_inside.sum():
+            if np.sum(closest == made) < is_inside.sum() / 2:
                 parts[table] = np.where(is_inside, closest, parts[table])
-                message = "Many of its values are not real ones, and count as the closest real one."
+                message = "Most of its values are not real ones, and count as the closest real one."
                 self.note(key.name, "closest_value", message)
         return replace(key, parts=parts)
 
@@ -123,17 +121,6 @@ class Exposure(Comparison):
     def affordable_searches(self) -> int:
         """How many people can each be compared with every row of the largest set."""
         return max(_LEAST_SAMPLE, _MOST_PAIRS // max(map(len, self.release.frames)))
-
-    def require_holdout_apart(self) -> None:
-        """A household that is partly held out would make its members look like strangers."""
-        for key in (key for key in self.units.keys[:1] if key in self.frames[-1]):
-            real, held = shared_codes(self.frames[0][key], self.frames[-1][key])
-            if np.isin(held[held > 0], real).any():
-                raise DataError(
-                    f"Some values of {key!r} are in both the original and the holdout. Hold out "
-                    "whole groups. If these are different groups, give them different keys; if "
-                    f"{key!r} is no key of groups, pass `groups=[]`."
-                )
 
     def by_set(self, columns: Sequence[Array]) -> dict[str, Array]:
         return {f"set_{table}": column for table, column in zip(self.sets, columns, strict=True)}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.core.crosstab import CrossTable
+from synthstat.core.data.grouping import first_rows
 from synthstat.core.data.variables import Variable
 from synthstat.core.errors import DataError
 from synthstat.core.parallel.threads import single_threaded
@@ -29,7 +30,7 @@ _MOST_CELLS = 500_000  # of each table
 _MOST_RECORDS, _LEAST_RECORDS = 25_000, 2000
 _FEATURES_PER_COLUMN = 8  # about so many describe a column of a group
 _MOST_CODES = 250
-_RECORDS_PER_LEAF = 200
+_RECORDS_PER_LEAF = 100
 _MOST_SHUFFLED = 4000
 _MOST_BARS = 20
 
@@ -70,6 +71,7 @@ def detection(
     original: pd.DataFrame,
     synthetic: Synthetic,
     *,
+    holdout: pd.DataFrame | None = None,
     groups: Groups = None,
     time: Name = None,
     columns: Columns = None,
@@ -79,18 +81,21 @@ def detection(
 ) -> Detection:
     """Train boosted trees to tell the two files apart, and test them on records that they lacked.
 
+    A release that echoes the original's own records scores lower than it deserves. A `holdout`,
+    of people whom the synthesis never saw, prevents that: they are then the real test records.
+
     `groups` are the keys of households or of units that are followed over `time`. Each whole
     group is then one record. By default both are those of the synthesis, or are guessed.
     """
     comparison = Comparison(
-        original, synthetic, cont_na, weights, can_weigh=True, groups=groups, time=time
+        original, synthetic, cont_na, weights, holdout, can_weigh=True, groups=groups, time=time
     )
     rng = seeded(seed)
     records = _records(comparison, comparison.variables(columns), rng)
     rows, falls = [], []
     with single_threaded("sklearn.ensemble"):
         for table in comparison.sets:
-            contest = _Contest(records, table, rng)
+            contest = _Contest(records, [table, 0, *([] if holdout is None else [-1])], rng)
             found = contest.cross_validated()
             # Each record is both trained and tested on, which can double the variance.
             margin = normal_quantile(TAIL) * found.error * 2**0.5
@@ -98,6 +103,9 @@ def detection(
             rows.append((found.value, *limits, len(found.influence)))
             if limits[0] > 0.5:
                 falls.append(contest.importance())
+    if any(high < 0.5 for _, _, high, _ in rows):
+        message = "The release echoes the original's own records, which hides its faults here."
+        comparison.note(None, "echo", message + " Give a `holdout`." * (holdout is None))
     importance = pd.concat(falls, axis=1).mean(axis=1) if falls else pd.Series(dtype=float)
     return Detection(
         figures=pd.DataFrame(rows, comparison.sets, ["auc", "auc_low", "auc_high", "records"]),
@@ -150,67 +158,62 @@ def _records(comparison: Comparison, variables: Sequence[Variable], rng: Rng) ->
 
 
 class _Contest:
-    """The original against one set."""
+    """One set against real records. `tables` are the set, the original and any holdout."""
 
-    def __init__(self, records: _Records, table: int, rng: Rng) -> None:
-        real, made = records.units[0], records.units[table]
-        self._rng, self._is_made = rng, np.arange(len(real) + len(made)) >= len(real)
-        self._weights = np.concatenate([_balanced(records.weights[t]) for t in (0, table)])
+    def __init__(self, records: _Records, tables: Sequence[int], rng: Rng) -> None:
+        def stacked(parts: Sequence[Array]) -> Array:
+            return np.concatenate([parts[table] for table in tables])
+
+        side = np.repeat(np.arange(len(tables)), [len(records.units[t]) for t in tables])
+        self._rng, self._is_made = rng, side == 0
+        self._weights = stacked([weights / (weights.mean() or 1) for weights in records.weights])
+        self._trains = (self._weights > 0) & (side < 2)
+        self._tests = (self._weights > 0) & (self._is_made | (side == len(tables) - 1))
         self._names = [variable.name for variable in records.variables]
         self._is_nominal = np.array([variable.is_nominal for variable in records.variables])
-        exact = [
-            np.unique(np.append(v.parts[0], v.parts[table]), return_inverse=True)[1]
-            for v in records.variables
-        ]
+        exact = [np.unique(stacked(v.parts), return_inverse=True)[1] for v in records.variables]
         self._x = np.column_stack(list(map(_at_most_one_byte, exact, self._is_nominal)))
-        self._units = np.unique(np.append(real, real.max() + 1 + made), return_inverse=True)[1]
-        self._fold = self._folds(CrossTable(exact, len(self._units)).cell)
+        self._units = pd.factorize(stacked(records.units) * len(tables) + side)[0]
+        self._fold = self._folds(CrossTable(exact, len(side)).cell, side)
 
-    def _folds(self, record: Array) -> Array:
+    def _folds(self, record: Array, side: Array) -> Array:
         """Keep a unit's rows in one fold, and so too the copies of a rare record.
 
         A tree that has seen a record's twin would otherwise be tested on what it remembers.
         """
         is_rare = count_units(record, self._units)[record] < MANY
         cluster = np.where(is_rare, record, len(record) + self._units)
-        first = np.unique(self._units, return_index=True)[1]
-        _, example, cluster = np.unique(
-            cluster[first][self._units], return_index=True, return_inverse=True
-        )
-        dealt = np.lexsort((self._rng.random(len(example)), self._is_made[example]))
+        cluster = pd.factorize(cluster[first_rows(self._units)][self._units])[0]
+        sides = side[first_rows(cluster)]
+        dealt = np.lexsort((self._rng.random(len(sides)), sides))
         return np.argsort(dealt)[cluster] % _FOLDS
 
     def cross_validated(self) -> Estimate:
-        found, influence = [], np.zeros(len(self._x))
+        values, influence = [], np.zeros(len(self._x))
         for fold in range(_FOLDS):
-            tested = np.flatnonzero(self._fold == fold)
-            sides = [self._is_made[self._weights * rows > 0] for rows in self._both(fold)]
-            if any(side.all() or not side.any() for side in sides):
-                raise DataError("Too few distinct records have a weight to test on. Give more.")
-            self._model, self._tested = self._fitted(self._fold != fold), tested
-            found.append(self._auc(self._x[tested], tested))
-            made_first = tested[np.argsort(~self._is_made[tested], kind="stable")]
-            influence[made_first] = found[-1].influence / _FOLDS
-        mean = float(np.mean([estimate.value for estimate in found]))
-        return Estimate(mean, np.bincount(self._units, influence))
-
-    def _both(self, fold: int) -> tuple[Array, Array]:
-        return self._fold == fold, self._fold != fold
+            taught = self._trains & (self._fold != fold)
+            tested = np.flatnonzero(self._tests & (self._fold == fold))
+            if any(len(np.unique(self._is_made[rows])) < 2 for rows in (taught, tested)):
+                raise DataError("Detection has too few distinct records to test on. Give more.")
+            self._model, self._tested = self._fitted(taught), tested
+            found = self._auc(self._x[tested], tested)
+            values.append(found.value)
+            influence[tested] = found.influence / _FOLDS
+        return Estimate(float(np.mean(values)), np.bincount(self._units, influence))
 
     def _fitted(self, rows: Array) -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         weights = self._weights[rows]
-        is_weighted = len(np.unique(weights)) > 2
         return HistGradientBoostingClassifier(
-            learning_rate=0.2,
-            max_iter=int(np.clip(len(weights) // 40, 15, 50)),
+            learning_rate=0.15,
+            max_iter=int(np.clip(len(weights) // 40, 15, 60)),
             max_leaf_nodes=int(np.clip(len(weights) // _RECORDS_PER_LEAF, 6, 31)),
             min_samples_leaf=int(np.clip(len(weights) // 20, 2, 20)),
             categorical_features=self._is_nominal if self._is_nominal.any() else None,
             early_stopping=False,
             random_state=0,
-        ).fit(self._x[rows], self._is_made[rows], weights if is_weighted else None)
+        ).fit(self._x[rows], self._is_made[rows], weights if np.ptp(weights) else None)
 
     def _auc(self, x: Array, rows: Array) -> Estimate:
         scores, is_made = self._model.decision_function(x), self._is_made[rows]
@@ -227,10 +230,6 @@ class _Contest:
             shuffled = np.where(is_shuffled, self._rng.permutation(x), x)
             falls[name] = whole - self._auc(shuffled, rows).value
         return pd.Series(list(falls.values()), pd.Index(list(falls), tupleize_cols=False))
-
-
-def _balanced(weights: Array) -> Array:
-    return weights / (weights.mean() or 1)
 
 
 def _at_most_one_byte(codes: Array, is_nominal: bool) -> Array:

@@ -132,7 +132,12 @@ def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[s
         comparison.notes.append(caution(None, "group_lost", message))
     real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
     units = len(np.unique(comparison.owners(0)[parts[0]]))
-    return {"rows": len(parts[0]), "units": units, "percent": real, "synthetic_percent": float(np.mean(drawn))}
+    return {
+        "rows": len(parts[0]),
+        "units": units,
+        "percent": real,
+        "synthetic_percent": float(np.mean(drawn)),
+    }
 
 
 def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
@@ -148,7 +153,9 @@ def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, l
     found, examples = np.unique(cells[0], return_index=True)
     sizes = count_units(cells[0], comparison.owners(0))[found]
     if (is_tiny := sizes < _LEAST_GROUP).all():
-        raise PlanError(f"No group of `by` has {_LEAST_GROUP} people. Use fewer or coarser columns.")
+        raise PlanError(
+            f"No group of `by` has {_LEAST_GROUP} people. Use fewer or coarser columns."
+        )
     if is_tiny.any():  # their labels would describe single people
         message = f"{is_tiny.sum()} groups of fewer than {_LEAST_GROUP} people are left out."
         comparison.note(None, "not_scored", message)

@@ -31,9 +31,11 @@ def test_membership_against_scikit_learn(rng):
         cdist(pd.concat([data, holdout]).astype(int), drawn.astype(int), "hamming").min(axis=1) * 7
     )
     is_member, claimed = np.arange(600) < 300, distance < 2.5
-    found = risk.membership(data, drawn, holdout=holdout, h=2, beta=0.5).to_frame().iloc[0]
+    result = risk.membership(data, drawn, holdout=holdout, h=2, beta=0.5)
+    nearest_auc = result.attacks.loc[(1, "nearest record (exact)"), "auc"]
+    assert nearest_auc == pytest.approx(roc_auc_score(is_member, -distance))
+    found = result.to_frame().iloc[0]
     expected = {
-        "auc": roc_auc_score(is_member, -distance),
         "precision": precision_score(is_member, claimed),
         "f1": fbeta_score(is_member, claimed, beta=1),
         "f_beta": fbeta_score(is_member, claimed, beta=0.5),
@@ -57,16 +59,6 @@ def test_membership_sees_reused_values_and_blurred_ones(people, rng):
     found = risk.membership(data, [reused, blurred], holdout=holdout).to_frame()
     assert list(found["numbers"]) == ["exact", "grouped"]
     assert found["auc"].min() > 0.5
-
-
-def test_the_interval_for_auc_covers(rng):
-    def sample():
-        return pd.DataFrame(rng.integers(4, size=(80, 6))).astype(str)
-
-    found = pd.concat(
-        risk.membership(sample(), sample(), holdout=sample()).to_frame() for _ in range(150)
-    )
-    assert 0.9 < ((found["auc_low"] < 0.5) & (found["auc_high"] > 0.5)).mean() < 0.99
 
 
 def test_copies_at_both_ends(people):

@@ -123,9 +123,14 @@ def pool(name: Name, columns: Sequence[pd.Series], cont_na: Sequence[object] = (
             f"The column {name!r} is a {kind} in one table, and not in another."
         ) from None
     for column, part in zip(columns, parts, strict=True):
-        if np.isnan(part).sum() > column.isna().sum():
+        if (lost := np.isnan(part).sum()) and lost > _gaps(column):
             raise DataError(f"The column {name!r} has text or infinite values among its numbers.")
     return Variable(name, kind, parts, cont_na=tuple(np.unique(codes[~np.isnan(codes)])))
+
+
+def _gaps(column: pd.Series) -> int:
+    """An Arrow column may hold NaN without calling it missing."""
+    return int(simplify(column)[0].isna().sum())
 
 
 def _on_scale(value: Value, kind: Kind, lead: Value) -> Array:

@@ -105,7 +105,6 @@ def membership(
         require_whole(h, "h", least=0)
     holdout = as_frame(holdout, "`holdout`")
     exposure = Exposure(original, synthetic, cont_na, holdout=holdout, groups=groups)
-    exposure.require_holdout_apart()
     rng, variables = seeded(seed), exposure.variables(columns)
     most = int(np.clip(_MOST_CELLS // len(variables), _LEAST_ROWS, _MOST_ROWS))
     most = min(most, exposure.affordable_searches)

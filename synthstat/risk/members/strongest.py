@@ -30,7 +30,9 @@ def judged(
     def table(tail: float) -> pd.DataFrame:
         rows = [
             (
-                *np.clip(area.value + np.array([0, -1, 1]) * normal_quantile(tail) * area.error, 0, 1),
+                *np.clip(
+                    area.value + np.array([0, -1, 1]) * normal_quantile(tail) * area.error, 0, 1
+                ),
                 *(100 * np.array([found.value, *curve.interval(FALSE_ALARMS, tail)])),
             )
             for area, found, curve in zip(areas, caught, curves, strict=True)
@@ -55,6 +57,8 @@ def _of_the_chosen(estimates: Sequence[Estimate], rng: Rng) -> float:
     So the second is unbiased for whichever attack the first picks. A clear winner keeps its value.
     """
     values = np.array([estimate.value for estimate in estimates])
+    if values.max() == 1:  # a perfect result has no estimate of its error to correct it by
+        return 1.0
     influences = np.array([estimate.influence for estimate in estimates])
     variances, axes = np.linalg.eigh(influences @ influences.T)
     root = axes * np.sqrt(variances.clip(0)) @ axes.T
