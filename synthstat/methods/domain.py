@@ -24,11 +24,11 @@ _FORMS = (
 @dataclass(frozen=True)
 class Levels:
     values: tuple[Any, ...]
-    missing: bool
+    missing: bool | None  # None leaves it to the noisy counts whether the column has gaps
     ordered: bool | None = None  # if given, even numbers make a categorical
 
     def series(self) -> pd.Series:
-        """In the dtype that the levels themselves imply."""
+        """Give the levels in the dtype that they themselves imply."""
         levels = pd.Series(self.values)
         if self.ordered is None and levels.dtype.kind in "biufmM":
             return levels
@@ -39,7 +39,7 @@ class Levels:
 class Bounds:
     low: Any
     high: Any
-    missing: bool
+    missing: bool | None
     bins: int | tuple[Any, ...] | None = None  # their number, or the values at which they start
 
 
@@ -61,17 +61,16 @@ def _as_extent(name: Name, given: Any) -> Extent:
         if {"low", "high"} <= set(given) <= {"low", "high", "missing", "bins"}:
             return _bounds(name, **given)
         if {"levels"} <= set(given) <= {"levels", "missing", "ordered"}:
-            missing, ordered = given.get("missing", False), given.get("ordered", False)
-            return _levels(name, given["levels"], bool(missing), bool(ordered))
+            return _levels(name, given["levels"], given.get("missing"), bool(given.get("ordered")))
     return _levels(name, given)
 
 
-def _levels(name: Name, given: Any, missing: bool = False, ordered: bool | None = None) -> Levels:
+def _levels(name: Name, given: Any, missing: Any = None, ordered: bool | None = None) -> Levels:
     if isinstance(given, Iterable) and not isinstance(given, str | set | Mapping):
         levels = pd.Series(list(given), dtype=object)
         if levels.notna().any() and all(map(pd.api.types.is_hashable, levels)):
             values = tuple(dict.fromkeys(levels.dropna()))
-            return Levels(values, missing or bool(levels.hasnans), ordered)
+            return Levels(values, bool(levels.hasnans) or _flag(missing), ordered)
     raise PlanError(f"`domain` must give {name!r} {_FORMS}.")
 
 
@@ -83,7 +82,7 @@ def _is_on_a_scale(value: object) -> bool:
     )
 
 
-def _bounds(name: Name, low: Any, high: Any, missing: bool = False, bins: Any = None) -> Bounds:
+def _bounds(name: Name, low: Any, high: Any, missing: Any = None, bins: Any = None) -> Bounds:
     try:
         low, high = _point(low), _point(high)
         is_valid = low <= high and not (isinstance(low, Real) and high - low == float("inf"))
@@ -91,7 +90,11 @@ def _bounds(name: Name, low: Any, high: Any, missing: bool = False, bins: Any = 
         is_valid = False
     if not is_valid:
         raise PlanError(f"`domain` must give {name!r} finite bounds of one type, the lower first.")
-    return Bounds(low, high, bool(missing), _bins(name, bins, low, high))
+    return Bounds(low, high, _flag(missing), _bins(name, bins, low, high))
+
+
+def _flag(given: object) -> bool | None:
+    return None if given is None else bool(given)
 
 
 def _point(value: Any) -> Any:

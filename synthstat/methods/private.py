@@ -38,7 +38,6 @@ class PrivateMethod(MethodBase):
     domain: Mapping[Any, Any] | None = None
     budget: Any = field(default=None, repr=False, compare=False)
     usual_bins: ClassVar[int] = 1  # for a scale whose `domain` sets none
-    libraries: ClassVar[tuple[str, ...]] = ("opendp",)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "epsilon", as_epsilon(self.epsilon))
@@ -51,7 +50,9 @@ class PrivateMethod(MethodBase):
 
 @dataclass(frozen=True, kw_only=True)
 class DPHistogram(PrivateMethod):
-    """Laplace noise on the full cross-tabulation. It suits a few columns, and needs no delta.
+    """Adds Laplace noise to the table of all columns. It suits a few columns, and needs no delta.
+
+    A table with so many cells that the noise would outweigh the rows is refused.
 
     Parameters
     ----------
@@ -68,7 +69,6 @@ class DPHistogram(PrivateMethod):
 class MarginalMethod(PrivateMethod):
     delta: float = 1e-9
     usual_bins = 20
-    libraries = ("opendp", "mbi")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,7 +81,7 @@ class MarginalMethod(PrivateMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class MST(MarginalMethod):
-    """A tree of noisy two-way tables (McKenna, Miklau and Sheldon 2021).
+    """Measures two-way tables that link the columns in a tree (McKenna, Miklau and Sheldon 2021).
 
     The options are those of `DPHistogram`, and `delta`, which should be far below 1 / rows.
     """

@@ -7,8 +7,9 @@ here infers a type from a whole column, and no value can raise an error or a war
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,19 +19,33 @@ from synthstat.core.data.dtypes import with_room_for_gaps
 from synthstat.core.data.table import as_frame, is_table
 from synthstat.core.errors import DataError, PlanError, listing, require_columns
 from synthstat.core.types import Array, Name, Rng
+from synthstat.io.labels import TAGS
 from synthstat.methods.domain import Bounds, Extent, Levels
 from synthstat.privacy.integer_scales import meaning, ruler_for
 
 UNKNOWN, MISSING = -1, -2  # what a value may be, other than a member of a class
 GAP = np.iinfo(np.int64).min  # the position of a missing value
 MOST_CELLS = 1_000_000  # in one table
+_LETTERED_GAPS = frozenset(TAGS.values())
 
 
 class Axis(ABC):
-    """Classes are numbered from 0, with gaps last. A *position* stands for one exact value."""
+    """Classes are numbered from 0, with gaps last. A *position* stands for one exact value.
 
-    def __init__(self, classes: int, has_gaps: bool) -> None:
-        self.has_gaps, self.size = has_gaps, classes + has_gaps
+    Unless the domain rules gaps out, they have a class, so that a row with a gap still counts. If
+    the domain is silent, that class is `provisional`: it stays only if the noisy counts show gaps.
+    """
+
+    def __init__(self, classes: int, missing: bool | None) -> None:
+        self.has_gaps, self.is_provisional = missing is not False, missing is None
+        self.size = classes + self.has_gaps
+
+    def as_declared(self) -> Self:
+        """Give the axis without its class for gaps, if that is provisional."""
+        axis = copy(self)
+        if self.is_provisional:
+            axis.has_gaps, axis.is_provisional, axis.size = False, False, self.size - 1
+        return axis
 
     def codes(self, column: pd.Series) -> Array:
         """Each value's class. An unknown value counts as a gap, or is negative if there is none."""
@@ -124,6 +139,8 @@ class Binned(Axis):
         place = self._ruler.place(value)
         if place in self._beyond:
             return self._beyond[int(place)]
+        if meaning(value) in _LETTERED_GAPS:
+            return MISSING
         return int(self._edges[1:-1].searchsorted(place, side="right"))
 
     def is_clamped(self, value: Any) -> bool:
@@ -151,6 +168,10 @@ def axes_of(
         else Binned(name, extent, bins, specials.get(name, ()))
         for name, extent in domain.items()
     }
+
+
+def as_declared(axes: Mapping[Name, Axis]) -> dict[Name, Axis]:
+    return {name: axis.as_declared() for name, axis in axes.items()}
 
 
 def as_table(data: Any, needed: Iterable[Name]) -> pd.DataFrame:

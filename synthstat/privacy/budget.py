@@ -75,8 +75,8 @@ class Budget(Result):
     def headline(self) -> str:
         return f"Budget of {self._limit}, of which {self.remaining} remain"
 
-    def spend(self, method: str, epsilon: float, delta: float) -> None:
-        """Call before measuring. Nothing is refunded, even if the release then fails."""
+    def spend(self, method: str, epsilon: float, delta: float) -> _Entry:
+        """Call this before measuring. The charge stands even if the release then fails."""
         entry = _Entry(datetime.now(UTC).isoformat(timespec="seconds"), method, epsilon, delta)
         with self._lock, self._revising() as entries:
             if min(self._left([*entries, entry])) < 0:
@@ -85,6 +85,12 @@ class Budget(Result):
                     f"{self.remaining} left. Nothing was measured. Ask for less."
                 )
             entries.append(entry)
+        return entry
+
+    def lower_charge(self, entry: _Entry, epsilon: float) -> None:
+        """Lower a charge to the `epsilon` that a method had used when it gave up."""
+        with self._lock, self._revising() as entries:
+            entries[entries.index(entry)] = entry._replace(epsilon=epsilon)
 
     def _left(self, entries: Sequence[_Entry]) -> list[Fraction]:
         return [_exact(a) - b for a, b in zip(self._limit, _totals(entries), strict=True)]

@@ -55,15 +55,31 @@ class Curator:
     def left(self) -> float:
         return float(self._left)
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes.values())
+
     def classify(self, axes: Mapping[Name, Axis]) -> None:
         """Use these axes from now on. A row that lies outside one of them counts nowhere."""
-        self.axes, self.sizes = axes, tuple(axis.size for axis in axes.values())
+        self.axes = axes
         codes = np.array([axis.codes(column_of(self._data, name)) for name, axis in axes.items()])
         self._codes = codes[:, (codes >= 0).all(axis=0)]
         self._tables: dict[Clique, Array] = {}
 
+    def fill_gaps(self, position: int, shares: Array) -> None:
+        """Give up an axis's provisional class, and put each of its rows in another, at random.
+
+        The `shares` must follow from noisy answers. Each row is drawn on its own, so neighbours
+        remain neighbours.
+        """
+        name, codes = list(self.axes)[position], self._codes[position]
+        is_gap = codes == len(shares)
+        codes[is_gap] = np.random.default_rng().choice(len(shares), is_gap.sum(), p=shares)
+        self.axes = {**self.axes, name: self.axes[name].as_declared()}
+        self._tables.clear()
+
     def measure(self, clique: Clique, cost: float) -> Measurement:
-        """A table with Laplace noise if the guarantee is pure, and otherwise Gaussian noise."""
+        """Add Laplace noise to a table if the guarantee is pure, and otherwise Gaussian."""
         dp = opendp()
         if self._is_pure:
             scale = 1 / (cost * MARGIN)
@@ -77,7 +93,7 @@ class Curator:
         return Measurement(np.array(noisy, float).reshape(counts.shape), variance)
 
     def select(self, candidates: Sequence[Candidate], cost: float) -> Clique:
-        """By the exponential mechanism, a table that its estimate fits badly.
+        """Choose, by the exponential mechanism, a table that its estimate fits badly.
 
         A row moves an L1 error by at most 1, up or down, and so a score by at most its weight.
         Scores are whole numbers, which keeps that exact.
@@ -101,8 +117,8 @@ class Curator:
     def _count(self, clique: Clique) -> Array:
         if clique not in self._tables:
             shape, cell = [self.sizes[i] for i in clique], np.zeros(self._codes.shape[1], np.int64)
-            for i in clique:
-                cell = cell * self.sizes[i] + self._codes[i]
+            for i, size in zip(clique, shape, strict=True):
+                cell = cell * size + self._codes[i]
             self._tables[clique] = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
         return self._tables[clique]
 
@@ -114,13 +130,13 @@ class Curator:
 
 
 def laplace_variance(scale: float) -> float:
-    """Of Laplace noise on whole numbers. It is kept above 0, so that it can serve as a weight."""
+    """Give the variance of noise on whole numbers. It is kept above 0, to serve as a weight."""
     ratio = math.exp(-1 / scale)
     return max(2 * ratio / (1 - ratio) ** 2, 1e-300)
 
 
 def estimated_rows(measurements: Sequence[Measurement]) -> float:
-    """The totals of the tables, each weighted by its precision."""
+    """Average the totals of the tables, each weighted by its precision."""
     variances = np.array([m.variance * m.counts.size for m in measurements])
     totals = [m.counts.sum() for m in measurements]
     return max(1.0, float(np.average(totals, weights=variances.min() / variances)))
@@ -128,7 +144,7 @@ def estimated_rows(measurements: Sequence[Measurement]) -> float:
 
 @cache
 def rho_for(epsilon: float, delta: float) -> float:
-    """The largest rho for which, by OpenDP's conversion, rho-zCDP gives this guarantee."""
+    """Find the largest rho for which, by OpenDP's conversion, rho-zCDP gives this guarantee."""
     dp = opendp()
 
     def gaussian(scale: float) -> Any:

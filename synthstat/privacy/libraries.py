@@ -1,7 +1,6 @@
 """The libraries of the extra `dp`, loaded on first use."""
 
 import threading
-import warnings
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -14,8 +13,7 @@ _LOADING = threading.Lock()
 @cache
 def library(name: str) -> Any:
     try:
-        with _LOADING, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # mbi advises on JAX's global settings
+        with _LOADING:
             return import_module(name)
     except ImportError as error:
         raise PlanError(

@@ -124,7 +124,7 @@ def _listed(domain: Mapping[Any, Any]) -> dict[Name, Axis]:
     for name, extent in as_public_domain(domain).items():
         if not isinstance(extent, Levels):
             raise PlanError(f"{name!r} needs a list of levels. Cut numbers into classes first.")
-        axes[name] = Listed(name, extent)
+        axes[name] = Listed(name, extent).as_declared()
     return axes
 
 

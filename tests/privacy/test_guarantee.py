@@ -3,6 +3,7 @@
 import gc
 import math
 import warnings
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -52,15 +53,18 @@ def _everything_but_the_values(data, method):
         warnings.simplefilter("always")
         syn = ss.synthesize(data, method, k=7, seed=1, rules=rules.Require("age < 90"))
     frame = syn[0]
-    facts = {name: value for name, value in vars(syn).items() if name not in ("_frames", "n")}
+    syn = replace(syn, notes=tuple(n for n in syn.notes if n.kind != "noisy_histogram"))
+    shown = [str(w.message) for w in caught if "noise in empty cells" not in str(w.message)]
+    facts = {name: value for name, value in vars(syn).items() if name not in ("frames", "n")}
     shape = list(map(repr, frame.dtypes)), frame.attrs, list(frame.index), list(frame.columns)
-    return repr((facts, syn.plan.to_dict(), shape, repr(syn), [str(w.message) for w in caught]))
+    return repr((facts, syn.plan.to_dict(), shape, repr(syn), shown))
 
 
 @pytest.mark.dp
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_the_values_depend_on_the_data(kind):
-    method = kind(epsilon=1, domain=DOMAIN)
+    """Where the domain is silent on gaps, noisy counts decide the dtype; see the next test."""
+    method = kind(epsilon=1, domain=DOMAIN | {"sex": ["F", "M", None]})
     seen = {_everything_but_the_values(data, method) for data in TABLES.values()}
     assert len(seen) == 1
     assert "secret" not in seen.pop()
@@ -87,7 +91,7 @@ def test_the_same_noisy_answers_give_the_same_release_from_any_data(kind, monkey
 
         monkeypatch.setattr(Curator, "_answer", replay)
         again = ss.synthesize(data, method, seed=1, m=2)
-        assert again.n == first.n
+        assert (again.n, again.notes) == (first.n, first.notes)
         for a, b in zip(first, again, strict=True):
             pd.testing.assert_frame_equal(a, b)
 
@@ -181,7 +185,7 @@ def test_the_noise_has_the_stated_distribution():
 def test_choices_follow_the_exponential_mechanism():
     curator = Curator(ORDINARY, axes_of(as_domain(DOMAIN), 1, {}), 1000, 1e-9)
     exact = [Candidate((i,), curator._count((i,)), weight=3) for i in range(2)]
-    candidates = [exact[0]._replace(estimate=np.array([98, 100])), exact[1]]
+    candidates = [exact[0]._replace(estimate=np.array([98, 100, 0])), exact[1]]
     share = np.mean([curator.select(candidates, 1 / 8) == (0,) for _ in range(1500)])
     assert share == pytest.approx(1 / (1 + math.exp(-1)), abs=0.06)  # epsilon is sqrt(8 rho) = 1
 

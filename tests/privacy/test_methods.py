@@ -7,12 +7,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import optimize
 
 import synthstat as ss
 from synthstat import methods, privacy, risk, rules, utility
+from synthstat.backends.private import graphical_model
+from synthstat.backends.private.graphical_model import Estimate
 from synthstat.backends.private.network import Network, spread
 from synthstat.cli import main
+from synthstat.methods.domain import as_domain
 from synthstat.privacy import libraries
+from synthstat.privacy.axes import axes_of
+from synthstat.privacy.curator import Curator, Measurement
 
 DOMAIN = {"sex": ["F", "M"], "age": (0, 99)}
 DATA = pd.DataFrame({"sex": ["F", "M"] * 500, "age": np.arange(1000) % 80})
@@ -47,6 +53,75 @@ def test_a_chain_is_recovered_and_utility_rises_with_epsilon(kind, rng):
         for e in (0.003, 10)
     )
     assert low["score"].item() < 975 < high["score"].item()
+
+
+@pytest.mark.dp
+def test_the_model_is_the_least_squares_fit_to_the_noisy_tables(rng, monkeypatch):
+    """The peer solves for every cell of the whole table, by non-negative least squares."""
+    sizes, cliques = (2, 3, 4), [(0,), (1,), (2,), (0, 1), (1, 2), (0, 2)]
+    cells = np.indices(sizes).reshape(3, -1)
+    sums = [
+        np.eye(np.prod([sizes[i] for i in c]))[
+            :, np.ravel_multi_index(cells[list(c)], [sizes[i] for i in c])
+        ]
+        for c in cliques
+    ]
+    truth, spreads = 1000 * rng.dirichlet(np.full(24, 0.3)), [30, 10, 20, 10, 40, 15]
+    noisy = [rng.normal(a @ truth, sd) for a, sd in zip(sums, spreads, strict=True)]
+    tables = [
+        Measurement(counts.reshape([sizes[i] for i in c]), sd**2)
+        for c, counts, sd in zip(cliques, noisy, spreads, strict=True)
+    ]
+    estimate = Estimate(sizes, tables[:3])
+    for clique, table in zip(cliques[3:], tables[3:], strict=True):
+        estimate.add(clique, table)
+    monkeypatch.setattr(graphical_model, "_SETTLED", 1e-9)
+    estimate.fit(2000)
+    best = optimize.nnls(
+        np.vstack([*(a / sd for a, sd in zip(sums, spreads, strict=True)), np.ones(24)]),
+        np.hstack([*(y / sd for y, sd in zip(noisy, spreads, strict=True)), estimate.rows]),
+    )[0]
+    for clique, a in zip(cliques, sums, strict=True):
+        np.testing.assert_allclose(estimate.counts(clique).ravel(), a @ best, atol=1.5)
+
+
+@pytest.mark.dp
+@pytest.mark.parametrize("kind", [methods.DPHistogram, methods.MST, methods.AIM])
+def test_rows_with_gaps_count_and_complete_columns_get_none(kind):
+    data = DATA.assign(age=DATA["age"].mask((DATA["sex"] == "F") & (DATA.index < 700)))
+    syn = ss.synthesize(data, kind(epsilon=20, domain=DOMAIN))[0]
+    assert (syn["sex"] == "F").mean() == pytest.approx(0.5, abs=0.03)
+    assert syn["age"].isna().mean() == pytest.approx(0.35, abs=0.03)
+    assert not syn["sex"].hasnans
+    complete = {**DOMAIN, "age": {"low": 0, "high": 99, "missing": False}}
+    assert ss.synthesize(data, kind(epsilon=20, domain=complete)).n == pytest.approx(650, abs=15)
+
+
+@pytest.mark.dp
+def test_gaps_too_few_to_show_are_filled_and_their_rows_kept():
+    data = pd.DataFrame({"a": ["x", "y"] * 500, "b": [None, 1] * 500})
+    curator = Curator(data, axes_of(as_domain({"a": ["x", "y"], "b": [1, 2]}), 1, {}), 1, 1e-9)
+    curator.fill_gaps(1, np.array([0.2, 0.8]))
+    counts = curator._count((0, 1))
+    assert counts.sum(axis=1).tolist() == [500, 500, 0]
+    assert counts[0, 1] == pytest.approx(400, abs=50)
+
+
+@pytest.mark.dp
+def test_a_drowned_histogram_is_refused_for_a_twentieth_of_its_epsilon():
+    budget, data = privacy.Budget(1), pd.DataFrame(0, range(500), list("abc"))
+    method = methods.DPHistogram(epsilon=1, domain=dict.fromkeys(data, range(20)), budget=budget)
+    with pytest.raises(ss.SynthstatError, match=r"would drown .* 8,000 cells"):
+        ss.synthesize(data, method)
+    assert budget.spent.epsilon == 0.05
+
+
+@pytest.mark.dp
+def test_noise_in_empty_cells_does_not_pile_up():
+    """Setting negative counts to 0, and no more, would put 30% of the rows in empty cells."""
+    data = pd.DataFrame(0, range(1000), list("abc"))
+    syn = ss.synthesize(data, methods.DPHistogram(epsilon=1, domain=dict.fromkeys(data, range(10))))
+    assert (syn[0] == 0).all(axis=1).mean() > 0.8
 
 
 @pytest.mark.dp
@@ -203,7 +278,9 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 def test_values_outside_the_domain_are_counted_on_request():
     data = pd.DataFrame({"sex": ["F", "f", None], "age": [120, "N", None]})
     found = privacy.outside_domain(data, DOMAIN | {"age": {"low": 0, "high": 99, "missing": True}})
-    assert found.T.to_dict("list") == {"sex": [0, 0, 2], "age": [1, 1, 0]}
+    assert found.T.to_dict("list") == {"sex": [0, 1, 0], "age": [1, 1, 0]}
+    strict = privacy.outside_domain(data, {"sex": {"levels": ["F", "M"], "missing": False}})
+    assert strict.T.to_dict("list") == {"sex": [0, 0, 2]}
 
 
 @pytest.mark.dp

@@ -36,11 +36,12 @@ from synthstat.methods.private import MarginalMethod, PrivateMethod, as_public_d
 from synthstat.methods.special import Fresh
 from synthstat.methods.traits import Role
 from synthstat.plan import Plan, Settings, Step
-from synthstat.privacy.axes import MOST_CELLS, as_table, axes_of
+from synthstat.privacy.axes import MOST_CELLS, as_declared, axes_of
 from synthstat.privacy.budget import as_budget
 from synthstat.privacy.curator import UNIT, Clique, Curator
 from synthstat.privacy.domain_check import count_outside
 from synthstat.privacy.guarantee import Privacy
+from synthstat.privacy.labels import in_terms_of
 from synthstat.privacy.libraries import library, opendp
 
 _WEAK_EPSILON, _WEAK_DELTA = 10, 1e-5
@@ -77,9 +78,12 @@ class Private(Backend):
         self._budget = as_budget(method.budget)
         self._method = replace(method, budget=None)
         self._domain = as_public_domain(method.domain)
+        self._specials: dict[Name, list[object]] = {}
+        for name, values in [*settings.cont_na.items(), *settings.semicont.items()]:
+            self._specials.setdefault(name, []).extend(filter(pd.notna, values))
         self._axes = self._with_bins(method.usual_bins)
-        empty = np.empty(0, np.int64)
-        self._kinds = {name: codec_for(a.series(empty)).kind for name, a in self._axes.items()}
+        empty, declared = np.empty(0, np.int64), as_declared(self._axes)
+        self._kinds = {name: codec_for(a.series(empty)).kind for name, a in declared.items()}
         self._check_columns()
         self._check_size()
         self._workload = self._tables_of(method) if isinstance(method, AIM) else []
@@ -92,14 +96,15 @@ class Private(Backend):
     def read(self, file: Path, reading: Mapping[str, Any]) -> tuple[pd.DataFrame, list[Note]]:
         """The notes have exact counts, for the holder of the data alone."""
         data, notes = read_cell_by_cell(file, reading, self._domain)
-        for name, counts in count_outside(as_table(data, self._domain), self._axes).iterrows():
+        table = in_terms_of(self._domain, data, self._specials)
+        for name, counts in count_outside(table, self._axes).iterrows():
             if found := [f"{n:,} {fate.replace('_', ' ')}" for fate, n in counts.items() if n]:
                 message = f"Values lie outside its domain: {', '.join(found)}."
                 notes.append(Note(name, "outside_domain", message))
         return data, notes
 
     def prepare(self, data: Any, given: Names = ()) -> Prepared:
-        data = as_table(data, self._domain)
+        data = in_terms_of(self._domain, data, self._specials)
         plan, template = self._plan(tuple(data.columns)), pd.DataFrame(columns=data.columns.copy())
         finishing = Finishing(template, dict.fromkeys(plan.identifiers), {})
         return Prepared(
@@ -110,20 +115,28 @@ class Private(Backend):
         """Whatever can be refused is refused before the budget is charged."""
         method, progress = self._method, self.workers.progress
         opendp()
-        versions = {name: version(name) for name in method.libraries if library(name)}
+        library("opt_einsum")
         progress("fit", 0, 1)
-        if self._budget:
-            self._budget.spend(method.name, method.epsilon, method.spent_delta)
+        budget = self._budget
+        charge = budget.spend(method.name, method.epsilon, method.spent_delta) if budget else None
         curator = Curator(prepared.source, self._axes, method.epsilon, method.spent_delta)
-        if isinstance(method, AIM):
-            model = mechanisms.aim(curator, self._workload, method.max_cells, progress)
-        elif isinstance(method, MST):
-            model = mechanisms.mst(curator, progress)
-        else:
-            scales = sum(isinstance(extent, Bounds) for extent in self._domain.values())
-            model = mechanisms.histogram(curator, scales, self._with_bins)
+        try:
+            model = self._model(curator)
+        except mechanisms.DrownedError:
+            if budget and charge:
+                budget.lower_charge(charge, round(mechanisms.SHARE_FOR_ROWS * method.epsilon, 15))
+            raise
         progress("fit", 1, 1)
-        return _NoisyModel(prepared, versions, model, self._rows)
+        return _NoisyModel(prepared, {"opendp": version("opendp")}, model, self._rows)
+
+    def _model(self, curator: Curator) -> mechanisms.Model:
+        method, progress = self._method, self.workers.progress
+        if isinstance(method, AIM):
+            return mechanisms.aim(curator, self._workload, method.max_cells, progress)
+        if isinstance(method, MST):
+            return mechanisms.mst(curator, progress)
+        scales = sum(isinstance(extent, Bounds) for extent in self._domain.values())
+        return mechanisms.histogram(curator, scales, self._with_bins)
 
     def _plan(self, names: Names) -> Plan:
         settings, method, fresh = self.settings, self._method, self.settings.identifiers or ()
@@ -148,10 +161,7 @@ class Private(Backend):
         )
 
     def _with_bins(self, bins: int) -> mechanisms.Axes:
-        specials: dict[Name, list[object]] = {}
-        for name, values in [*self.settings.cont_na.items(), *self.settings.semicont.items()]:
-            specials.setdefault(name, []).extend(value for value in values if not pd.isna(value))
-        return axes_of(self._domain, bins, specials)
+        return axes_of(self._domain, bins, self._specials)
 
     def _check_columns(self) -> None:
         if both := [name for name in self.settings.identifiers or () if name in self._domain]:
@@ -170,7 +180,8 @@ class Private(Backend):
             advice = "" if isinstance(self._method, MarginalMethod) else ", or `methods.MST`"
             raise PlanError(
                 f"The table of {listing(largest)} would have over {MOST_CELLS:,} cells, and noise "
-                f"would drown it. Use fewer levels or bins{advice}."
+                f"would drown it. Use fewer levels or bins{advice}. A column's gaps count as a "
+                'level, unless its domain says `"missing": False`.'
             )
 
     def _tables_of(self, method: AIM) -> list[Clique]:
@@ -206,7 +217,8 @@ class _NoisyModel(Fitted):
         times = finest_times(pd.DataFrame(self._make(_EXAMPLE_ROWS, stream(0))))
         sizes = replace(prepared.sizes, n=n, usual=n)
         finishing = replace(prepared.finishing, finest_times=times)
-        super().__init__(replace(prepared, sizes=sizes, finishing=finishing), versions)
+        notes = (*prepared.notes, *model.notes)
+        super().__init__(replace(prepared, sizes=sizes, finishing=finishing, notes=notes), versions)
 
     def draw(self, request: Draw) -> Iterator[Rows]:
         k, m = request.k, request.m

@@ -1,23 +1,22 @@
-"""The graphical model that fits noisy tables best, found by mbi. It never sees the data."""
+"""The graphical model that fits noisy tables best (McKenna, Sheldon and Miklau 2019).
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any
+It minimises the squared errors of the model's tables, each weighted by its precision, by mirror
+descent with momentum. It never sees the data.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from synthstat.backends.private.network import Network, spread
+from synthstat.backends.private.network import Elimination, Network
 from synthstat.core.types import Array
 from synthstat.privacy.curator import Clique, Measurement, estimated_rows
-from synthstat.privacy.libraries import library
 
-_STEPS_AT_ONCE = 50
-_BOLDNESS = 32  # mbi's first step is cautious; its line search shortens a step quickly
-_SETTLED = 0.02  # a fall in the loss, which is half a chi-squared, that is not worth going on for
 _LEAST_COUNT = 0.01
-_QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+_BOLDNESS = 4  # times the step that is always safe
+_GROWTH = 1.05  # of the step, while the loss falls
+_PATIENCE = 20
+_SETTLED = 0.02  # a fall in the loss, which is half a chi-squared, that is not worth going on for
 
 
 class Estimate:
@@ -29,7 +28,7 @@ class Estimate:
         self.measured: dict[Clique, Measurement] = {(i,): m for i, m in enumerate(margins)}
         self.rows = estimated_rows(margins)
         self._potentials = {
-            clique: np.log(_nearest_counts(m.counts, self.rows).clip(min=_LEAST_COUNT))
+            clique: np.log(nearest_counts(m.counts, self.rows).clip(min=_LEAST_COUNT))
             for clique, m in self.measured.items()
         }
         self.network = Network(sizes, self._potentials)
@@ -43,66 +42,47 @@ class Estimate:
             share = old.variance / (old.variance + new.variance)
             new = Measurement(old.counts + share * (new.counts - old.counts), share * new.variance)
         self.measured[clique] = new
+        self._potentials.setdefault(clique, np.zeros(new.counts.shape))
 
     def fit(self, most_steps: int) -> None:
-        jax, mbi = library("jax"), library("mbi")
-        self.rows = estimated_rows(list(self.measured.values()))
-        domain = mbi.Domain(range(len(self._sizes)), self._sizes)
-        with jax.enable_x64(True):
-            tables = [
-                mbi.LinearMeasurement(m.counts.ravel(), clique, stddev=m.variance**0.5)
-                for clique, m in sorted(self.measured.items())
-            ]
-            loss = mbi.marginal_loss.from_linear_measurements(tables, domain)
-            loss = replace(loss, lipschitz=loss.lipschitz / _BOLDNESS)
-            descend = _descent(self._sizes, tuple(sorted(self.measured)))
-            potentials, before = self._widened(loss.cliques), np.inf
-            for _ in range(most_steps // _STEPS_AT_ONCE):
-                potentials, after = jax.device_get(descend(potentials, loss, self.rows))
-                if before - after < _SETTLED:
-                    break
-                before = after
-        self._potentials = potentials
-        self.network = Network(self._sizes, potentials)
+        tables = list(self.measured.values())
+        self.rows = estimated_rows(tables)
+        model = Elimination(self._sizes, list(self.measured))
+        noisy = model.joined([m.counts for m in tables])
+        precision = model.joined([np.full(m.counts.shape, 1 / m.variance) for m in tables])
 
-    def _widened(self, cliques: Sequence[Clique]) -> dict[Clique, Array]:
-        """The present model, written with potentials on these larger cliques."""
-        wide = {clique: np.zeros([self._sizes[i] for i in clique]) for clique in cliques}
-        for clique, table in self._potentials.items():
-            home = next(wider for wider in cliques if set(clique) <= set(wider))
-            wide[home] += spread(table, clique, home)
-        return wide
+        def loss_and_slope(potentials: Array) -> tuple[float, Array]:
+            errors = self.rows * model.shares(potentials) - noisy
+            return float(errors**2 @ precision / 2), errors * precision
+
+        start = model.joined([self._potentials[clique] for clique in self.measured])
+        step = _BOLDNESS / (self.rows * sum(1 / m.variance for m in tables))
+        self._potentials = model.split(_descend(loss_and_slope, start, step, most_steps))
+        self.network = Network(self._sizes, self._potentials)
 
 
-@lru_cache(maxsize=16)
-def _descent(sizes: tuple[int, ...], measured: tuple[Clique, ...]) -> Any:
-    """Some steps of mirror descent, compiled as one program for each set of `measured` tables."""
-    jax, mbi = library("jax"), library("mbi")
-    domain = mbi.Domain(range(len(sizes)), sizes)
-
-    def descend(potentials: dict[Clique, Array], loss: Any, rows: float) -> Any:
-        factors = {c: mbi.Factor(domain.project(c), potentials[c]) for c in loss.cliques}
-        start = mbi.CliqueVector(domain, loss.cliques, factors)
-        model = mbi.estimation.MirrorDescent().estimate(
-            domain, loss, known_total=rows, iters=_STEPS_AT_ONCE, warm_start=start
-        )
-        return {c: model.potentials[c].values for c in loss.cliques}, loss(model.marginals)
-
-    return jax.jit(descend, compiler_options=_quick_compilation())
-
-
-@cache
-def _quick_compilation() -> dict[str, object]:
-    """With the compiler's defaults, most of the time goes into optimising short-lived programs."""
-    jax, known = library("jax"), dict[str, object]()
-    for option, value in _QUICK.items():
-        with suppress(jax.errors.JaxRuntimeError):  # the options change between versions of JAX
-            jax.jit(lambda x: x + 1, compiler_options={option: value})(0)
-            known[option] = value
-    return known
+def _descend(
+    loss_and_slope: Callable[[Array], tuple[float, Array]], best: Array, step: float, most: int
+) -> Array:
+    """Use Nesterov's momentum, and start afresh with a shorter step whenever the loss rises."""
+    (least, slope), plain, run, earlier = loss_and_slope(best), best, 0, np.inf
+    for done in range(most):
+        if done % _PATIENCE == 0:
+            if earlier - least < _SETTLED:
+                break
+            earlier = least
+        stepped = best - step * slope
+        trial = stepped + run / (run + 3) * (stepped - plain)
+        loss, new_slope = loss_and_slope(trial)
+        if loss < least:
+            best, plain, least, slope = trial, stepped, loss, new_slope
+            run, step = run + 1, step * _GROWTH
+        else:
+            run, step = 0, step / 2
+    return best
 
 
-def _nearest_counts(noisy: Array, total: float) -> Array:
-    """By least squares, the counts from 0 up that have this total."""
-    shifts = (np.sort(noisy)[::-1].cumsum() - total) / np.arange(1, len(noisy) + 1)
+def nearest_counts(noisy: Array, total: float) -> Array:
+    """Find, by least squares, the counts from 0 up that have this total."""
+    shifts = (np.sort(noisy, None)[::-1].cumsum() - total) / np.arange(1, noisy.size + 1)
     return (noisy - shifts.max()).clip(min=0)

@@ -8,49 +8,102 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from synthstat.backends.private.graphical_model import Estimate
+from synthstat.backends.private.graphical_model import Estimate, nearest_counts
 from synthstat.backends.private.network import cells_in_model
+from synthstat.core.errors import PlanError
+from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import in_proportion
 from synthstat.core.types import Array, Name, Progress, Rng
-from synthstat.privacy.axes import MOST_CELLS, Axis
-from synthstat.privacy.curator import Candidate, Clique, Curator, estimated_rows
+from synthstat.privacy.axes import MOST_CELLS, Axis, as_declared
+from synthstat.privacy.curator import Candidate, Clique, Curator, Measurement, estimated_rows
 
 Axes: TypeAlias = Mapping[Name, Axis]
 
-_SHARE_FOR_ROWS = 0.05
+SHARE_FOR_ROWS = 0.05
 _SHARE_FOR_CHOICE = 0.1
 _ROUNDS_PER_COLUMN = 16
-_ROUGH_STEPS, _FINAL_STEPS = 500, 5000
+_ROUGH_STEPS, _FINAL_STEPS = 100, 2000
+_CLEAR = 4  # the standard deviations of noise by which a count of gaps must exceed 0
+_NOTABLE_NOISE = 0.05  # as a share of the rows
+_FEWER_CELLS = "Use fewer columns, levels or bins, or `methods.MST`."
 
 
 class Model(NamedTuple):
-    """All that is kept of the data."""
+    """This is all that is kept of the data."""
 
     axes: Axes
     rows: float
     draw: Callable[[int, Rng], Array]  # classes by column and row
+    notes: tuple[Note, ...] = ()
+
+
+class DrownedError(PlanError):
+    """The histogram was given up, when only its number of rows had been measured."""
 
 
 def histogram(curator: Curator, scales: int, with_bins: Callable[[int], Axes]) -> Model:
     """The rule for binning the `scales` continuous columns needs the rows, so it pays for them."""
-    rows = curator.measure((), _SHARE_FOR_ROWS * curator.allowance)
+    rows = curator.measure((), SHARE_FOR_ROWS * curator.allowance)
     if scales:
         bins = max(1, round(estimated_rows([rows]) ** (1 / (2 + scales))))
         while math.prod(axis.size for axis in with_bins(bins).values()) > MOST_CELLS:
             bins -= 1
         curator.classify(with_bins(bins))
+    _refuse_if_drowned(curator, rows)
     table = curator.measure(tuple(range(len(curator.sizes))), curator.left)
-    weights = table.counts.clip(min=0) if table.counts.max() > 0 else np.ones(curator.sizes)
+    axes, table = _without_unseen_gaps(curator.axes, table)
+    total = estimated_rows([rows, table])
+    weights = nearest_counts(table.counts, total)
 
     def draw(size: int, rng: Rng) -> Array:
         cells = rng.permutation(in_proportion(weights.ravel(), size, rng))
         return np.array(np.unravel_index(cells, weights.shape))
 
-    return Model(curator.axes, estimated_rows([rows, table]), draw)
+    # Noise is symmetric, so what it took from empty cells shows what it gave to others.
+    shift = table.counts.max() - weights.max()
+    invented = (-table.counts - shift).clip(min=0).sum() / total
+    message = (
+        f"About {min(invented, 1):.0%} of the synthetic rows come from noise in empty cells, which "
+        f"blurs every table. {_FEWER_CELLS}"
+    )
+    notes = (caution(None, "noisy_histogram", message),) if invented > _NOTABLE_NOISE else ()
+    return Model(axes, total, draw, notes)
+
+
+def _refuse_if_drowned(curator: Curator, rows: Measurement) -> None:
+    """Refuse if the positive noise in the cells is all but sure to outnumber the rows."""
+    cells = math.prod(axis.size for axis in as_declared(curator.axes).values())
+    ratio = math.exp(-curator.left)
+    noise = cells * ratio / (1 - ratio**2)
+    if noise > estimated_rows([rows]) + 2 * math.sqrt(rows.variance):
+        raise DrownedError(
+            f"Noise would drown the histogram: it would put about {noise:,.0f} rows into its "
+            f"{cells:,} cells, which is more than the table has. {_FEWER_CELLS} "
+            f"This attempt spent {SHARE_FOR_ROWS:.0%} of epsilon, to count the rows."
+        )
+
+
+def _without_unseen_gaps(axes: Axes, table: Measurement) -> tuple[Axes, Measurement]:
+    """Cut off the provisional gaps that are only noise, each of which sharpens the next test."""
+    axes, counts = dict(axes), table.counts
+    doubtful = {i: name for i, (name, axis) in enumerate(axes.items()) if axis.is_provisional}
+    while doubtful:
+        evidence = {i: _evidence(counts.take(-1, i), table.variance) for i in doubtful}
+        weakest = min(evidence, key=evidence.__getitem__)
+        if evidence[weakest] > _CLEAR:
+            break
+        name, counts = doubtful.pop(weakest), np.delete(counts, -1, weakest)
+        axes[name] = axes[name].as_declared()
+    return axes, table._replace(counts=counts)
+
+
+def _evidence(gaps: Array, variance: float) -> float:
+    """Count the standard deviations by which these cells hold more than one row in all."""
+    return float((gaps.sum() - 1) / math.sqrt(gaps.size * variance))
 
 
 def mst(curator: Curator, progress: Progress) -> Model:
-    """A third each for the margins, for choosing a spanning tree, and for the tree's tables."""
+    """Spend a third each on the margins, on choosing a spanning tree, and on the tree's tables."""
     width = len(curator.sizes)
     third = curator.allowance / (3 if width > 1 else 1)
     estimate = _from_margins(curator, third / width)
@@ -70,9 +123,9 @@ def mst(curator: Curator, progress: Progress) -> Model:
 
 def aim(curator: Curator, workload: Iterable[Clique], max_cells: int, progress: Progress) -> Model:
     """Choose, measure and refit, spending more on each round once rounds stop telling anything."""
-    weights = _relevance(list(workload), curator.sizes, max_cells)
     cost = curator.allowance / (_ROUNDS_PER_COLUMN * len(curator.sizes))
     estimate, is_last = _from_margins(curator, (1 - _SHARE_FOR_CHOICE) * cost), False
+    weights = _relevance(list(workload), curator.sizes, max_cells)
     while not is_last:
         if is_last := curator.left < 2 * cost:
             cost = curator.left
@@ -94,7 +147,16 @@ def aim(curator: Curator, workload: Iterable[Clique], max_cells: int, progress: 
 
 
 def _from_margins(curator: Curator, cost: float) -> Estimate:
-    return Estimate(curator.sizes, [curator.measure((i,), cost) for i in range(len(curator.sizes))])
+    """Measure each column, and fill its provisional gaps if noise could explain their count."""
+    margins = []
+    for position, axis in enumerate(list(curator.axes.values())):
+        counts, variance = curator.measure((position,), cost)
+        if axis.is_provisional and _evidence(counts[-1:], variance) <= _CLEAR:
+            counts = counts[:-1]
+            total = max(counts.sum(), 1)
+            curator.fill_gaps(position, nearest_counts(counts, total) / total)
+        margins.append(Measurement(counts, variance))
+    return Estimate(curator.sizes, margins)
 
 
 def _candidate(estimate: Estimate, clique: Clique, weight: int, cost: float) -> Candidate:
@@ -104,12 +166,12 @@ def _candidate(estimate: Estimate, clique: Clique, weight: int, cost: float) -> 
 
 
 def _expected_noise(table: Array, cost: float) -> float:
-    """The L1 norm of Gaussian noise with variance 1 / (2 cost)."""
+    """Give the L1 norm of Gaussian noise with variance 1 / (2 cost)."""
     return table.size / math.sqrt(math.pi * cost)
 
 
 def _relevance(workload: Sequence[Clique], sizes: Sequence[int], most: int) -> dict[Clique, int]:
-    """The workload's tables and their margins, each weighted by its overlap with the workload."""
+    """Weigh the workload's tables, and their margins, by their overlap with the workload."""
     uses = Counter(column for table in workload for column in table)
     parts = {
         part

@@ -9,7 +9,7 @@ from synthstat.backends.private.mechanisms import Axes
 from synthstat.core.errors import RuleError
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Rng
-from synthstat.privacy.axes import GAP
+from synthstat.privacy.axes import GAP, as_declared
 from synthstat.rules import Fixed, RowRule, Rule
 
 _TRIAL_ROWS = 50_000
@@ -24,7 +24,8 @@ class RowMaker:
     """
 
     def __init__(self, axes: Axes, rules: Sequence[Rule]) -> None:
-        self._axes, self._names = axes, tuple(axes)
+        self._axes = axes = as_declared(axes)
+        self._names = tuple(axes)
         self._rules = [_as_row_rule(rule) for rule in rules]
         self._fixed = [(r, self._position(r)) for r in self._rules if isinstance(r, Fixed)]
         if rules:
@@ -40,7 +41,7 @@ class RowMaker:
     def make(
         self, axes: Axes, draw: Callable[[int, Rng], Array], size: int, rng: Rng
     ) -> dict[Name, pd.Series]:
-        """`axes` are those of the model, whose bins may differ from the first ones."""
+        """`axes` are those of the model, whose bins and gaps may differ from the first ones."""
         positions = self._valid(axes, draw(size, rng), rng)
         for _ in range(_MOST_BATCHES):
             if positions.shape[1] >= size:
@@ -50,7 +51,7 @@ class RowMaker:
         if (short := size - positions.shape[1]) > 0:
             spare = positions if positions.size else self._reserve
             positions = np.hstack([positions, rng.choice(spare, short, axis=1)])
-        return self._columns(positions[:, :size], self._names)
+        return self._columns(axes, positions[:, :size], self._names)
 
     def _valid(self, axes: Axes, codes: Array, rng: Rng) -> Array:
         positions = np.array(
@@ -58,17 +59,20 @@ class RowMaker:
         )
         for _ in self._fixed:  # one fixed value may set off another
             for rule, position in self._fixed:
-                positions[self._names.index(rule.column), self._broken(rule, positions)] = position
+                is_broken = self._broken(axes, rule, positions)
+                positions[self._names.index(rule.column), is_broken] = position
         for any_rule in self._rules:
-            positions = positions[:, ~self._broken(any_rule, positions)]
+            positions = positions[:, ~self._broken(axes, any_rule, positions)]
         return positions
 
-    def _broken(self, rule: RowRule, positions: Array) -> Array:
-        columns = self._columns(positions, rule.columns_in(self._names))
+    def _broken(self, axes: Axes, rule: RowRule, positions: Array) -> Array:
+        columns = self._columns(axes, positions, rule.columns_in(self._names))
         return rule.judge(columns, positions.shape[1]).broken
 
-    def _columns(self, positions: Array, names: Sequence[Name]) -> dict[Name, pd.Series]:
-        return {name: self._axes[name].series(positions[self._names.index(name)]) for name in names}
+    def _columns(
+        self, axes: Axes, positions: Array, names: Sequence[Name]
+    ) -> dict[Name, pd.Series]:
+        return {name: axes[name].series(positions[self._names.index(name)]) for name in names}
 
     def _position(self, rule: Fixed) -> int:
         rule.columns_in(self._names)
