@@ -35,7 +35,7 @@ def scores(data: pd.DataFrame, arguments: argparse.Namespace) -> None:
             found = [utility.k_marginal(data, run).to_frame()["score"].item() for run in runs]
             seconds = (time.process_time() - start) / arguments.runs
             cells = [f"{x:.1f}" for x in (np.mean(found), min(found), max(found))]
-            print(f"| {name} | {epsilon:g} | {' | '.join(cells)} | {seconds:.0f} |", flush=True)
+            print(f"| {name} | {epsilon:g} | {' | '.join(cells)} | {seconds:.1f} |", flush=True)
 
 
 def copier(data: pd.DataFrame, k: int, seed: int) -> pd.DataFrame:

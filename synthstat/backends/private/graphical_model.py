@@ -16,7 +16,7 @@ _LEAST_COUNT = 0.01
 _BOLDNESS = 4  # times the step that is always safe
 _GROWTH = 1.05  # of the step, while the loss falls
 _PATIENCE = 20
-_SETTLED = 0.02  # a fall in the loss, which is half a chi-squared, that is not worth going on for
+_SETTLED = 1  # a fall in the loss, which is half a chi-squared, that is not worth going on for
 
 
 class Estimate:

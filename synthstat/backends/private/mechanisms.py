@@ -21,7 +21,8 @@ Axes: TypeAlias = Mapping[Name, Axis]
 
 SHARE_FOR_ROWS = 0.05
 _SHARE_FOR_CHOICE = 0.1
-_ROUNDS_PER_COLUMN = 16
+_ROUNDS_PER_COLUMN = 8
+_ANNEALING = 2  # the factor by which a round that told nothing raises the cost of the next
 _ROUGH_STEPS, _FINAL_STEPS = 100, 2000
 _CLEAR = 4  # the standard deviations of noise by which a count of gaps must exceed 0
 _NOTABLE_NOISE = 0.05  # as a share of the rows
@@ -141,7 +142,7 @@ def aim(curator: Curator, workload: Iterable[Clique], max_cells: int, progress: 
         estimate.add(chosen, curator.measure(chosen, for_table))
         estimate.fit(_FINAL_STEPS if is_last else _ROUGH_STEPS)
         if np.abs(estimate.counts(chosen) - before).sum() <= _expected_noise(before, for_table):
-            cost *= 4
+            cost *= _ANNEALING
         progress("fit", round(100 * used), 100)
     return Model(curator.axes, estimate.rows, estimate.network.draw)
 

@@ -22,11 +22,12 @@ from synthstat.core.notes import Note
 from synthstat.core.types import Name
 from synthstat.io import read_with_notes
 from synthstat.io.atomic import remember_input
-from synthstat.io.formats import TEXT, format_of, is_gzipped
+from synthstat.io.formats import TEXT, check_content, format_of, is_gzipped
 from synthstat.io.labels import Labelling, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
 from synthstat.io.source import content_of, unpacked, unreadable
+from synthstat.io.text.decoding import decoded
 from synthstat.methods.domain import Bounds, Extent
 from synthstat.privacy.axes import as_table, for_each
 from synthstat.privacy.integer_scales import meaning
@@ -48,10 +49,9 @@ def read_cell_by_cell(
             "place of `date_order`."
         )
     if kind is TEXT:
-        data, delimiter = _delimited(file, options, domain)
-        decimal = options.decimal or ("," if delimiter == ";" else ".")
-        Layout(delimiter, decimal, options.encoding or "utf-8").attach_to(data)
-        notes, thousands = list[Note](), _OTHER_MARK[decimal]
+        data, layout = _delimited(file, options, domain)
+        layout.attach_to(data)
+        notes, thousands = list[Note](), _OTHER_MARK[layout.decimal]
     else:
         data, notes = read_with_notes(file, **_unguessed(reading, domain, kind.has_types))
         thousands = "" if options.decimal == "," else ","  # a stored number has a point
@@ -77,14 +77,14 @@ def _unguessed(
     return {**usual, **given, **plain, "types": dict.fromkeys(domain, "text")}
 
 
-def _delimited(file: Path, options: Options, wanted: Collection[Name]) -> tuple[pd.DataFrame, str]:
-    content, encoding = content_of(file), options.encoding or "utf-8"
-    try:
-        text = (unpacked(file, content) if is_gzipped(file) else content).decode(encoding)
-    except UnicodeError:
-        cause = f"it is not in {encoding}, and a private method does not guess the encoding."
-        raise unreadable(file, f"{cause} Set `encoding`, such as 'cp1252'.") from None
-    lines = list(io.StringIO(text.removeprefix("\ufeff"), newline=""))
+def _delimited(
+    file: Path, options: Options, wanted: Collection[Name]
+) -> tuple[pd.DataFrame, Layout]:
+    content = content_of(file)
+    content = unpacked(file, content) if is_gzipped(file) else content
+    check_content(file, content, TEXT)
+    text, encoding = decoded(file, content, options.encoding)
+    lines = list(io.StringIO(text, newline=""))
     header, delimiter, names = _header(file, lines, options, wanted)
     rows = list(_rows(file, lines, header, delimiter))
     filled = [number for number, row in rows if any(row)]
@@ -97,7 +97,8 @@ def _delimited(file: Path, options: Options, wanted: Collection[Name]) -> tuple[
     ]
     data = pd.DataFrame(records, columns=names, dtype=object).drop(columns="", errors="ignore")
     remember_input(file)
-    return data, delimiter
+    decimal = options.decimal or ("," if delimiter == ";" else ".")
+    return data, Layout(delimiter, decimal, encoding)
 
 
 def _header(
