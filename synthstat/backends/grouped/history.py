@@ -1,0 +1,170 @@
+"""What the earlier rows of a group say about the next one, as columns for the models."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from synthstat.backends.grouped.levels import ByName, column_of, internal, numbers
+from synthstat.core.data.codecs import Cells
+from synthstat.core.data.column import REGULAR, Column
+from synthstat.core.types import Array, Name
+
+Kind = Literal["lag", "first", "last", "reference", "mean", "min", "max", "count", "run"]
+
+_FEW_VALUES = 20
+_MOST_COUNTED, _MOST_COUNTED_OVER_TIME = 12, 3
+_VALUES = ("lag", "first", "last", "reference", "min", "max")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    """One summary of one column over the earlier rows.
+
+    "last" is the last regular number, "reference" the value of the reference person, "mean" the
+    mean normal score, "count" the number of rows with one value, and "run" the rows since a change.
+    """
+
+    kind: Kind
+    of: Column
+    marker: tuple[Column, int] | None = None  # the code that is counted, or marks the reference
+    scores: Array | None = None  # by code
+
+    @cached_property
+    def name(self) -> str:
+        code = self.marker[1:] if self.marker and self.kind == "count" else ()
+        return internal(self.kind, *code, "of", repr(self.of.name))
+
+    @property
+    def is_value(self) -> bool:
+        return self.kind in _VALUES
+
+    def column(self, real: Cells) -> Column:
+        return renamed(self.of, self.name, real) if self.is_value else column_of(self.name, real)
+
+    def before_any(self, size: int) -> Cells:
+        if self.is_value:
+            return Cells(self.of.blank(size).values, np.ones(size, bool))
+        dtype = np.float64 if self.kind == "mean" else np.int32
+        return Cells(np.zeros(size, dtype), np.full(size, self.kind == "mean"))
+
+
+def renamed(column: Column, name: Name, real: Cells) -> Column:
+    column = copy(column)
+    column.name, column.has_gaps = name, column.has_gaps or bool(real.missing.any())
+    return column
+
+
+class History:
+    """The summaries of some groups, which take in one row of each at a time."""
+
+    def __init__(self, summaries: Sequence[Summary], size: int) -> None:
+        self._summaries, self.place = summaries, 0
+        self.cells: ByName = {summary.name: summary.before_any(size) for summary in summaries}
+        self._previous: ByName = {}
+
+    def keep(self, groups: Array) -> None:
+        self.cells = {name: cells[groups] for name, cells in self.cells.items()}
+        self._previous = {name: cells[groups] for name, cells in self._previous.items()}
+
+    def add(self, row: ByName) -> None:
+        codes: dict[Name, Array] = {}
+
+        def codes_of(column: Column) -> Array:
+            if column.name not in codes:
+                codes[column.name] = column.codes(row[column.name])
+            return codes[column.name]
+
+        for summary in self._summaries:
+            old, new, kind = self.cells[summary.name], row[summary.of.name], summary.kind
+            if kind == "lag" or (kind == "first" and not self.place):
+                old = new
+            elif summary.marker:
+                is_marked = codes_of(summary.marker[0]) == summary.marker[1]
+                old = numbers(old.values + is_marked) if kind == "count" else _or(is_marked, new, old)
+            elif summary.scores is not None:
+                score = summary.scores[codes_of(summary.of)]
+                mean = old.values + (score - old.values) / np.where(old.missing, 1, self.place + 1)
+                old = _or(~np.isnan(score), numbers(np.nan_to_num(mean).round(2) + 0.0), old)
+            elif kind == "run":
+                changes = new.differs_from(self._previous.get(summary.name, new))
+                old, self._previous[summary.name] = numbers(old.values * ~changes + 1), new
+            elif kind != "first":
+                beats = new.values < old.values if kind == "min" else new.values > old.values
+                is_regular = summary.of.states(new) == REGULAR
+                old = _or(is_regular & (beats | old.missing | (kind == "last")), new, old)
+            self.cells[summary.name] = old
+        self.place += 1
+
+
+def _or(condition: Array, one: Cells, other: Cells) -> Cells:
+    values = np.where(condition, one.values, other.values)
+    return Cells(values, np.where(condition, one.missing, other.missing))
+
+
+def real_history(summaries: Sequence[Summary], cells: ByName, rows: Array, places: Array) -> ByName:
+    """Summarise what precedes each of the `rows`, which run group by group from place 0."""
+    found = {summary.name: summary.before_any(len(rows)) for summary in summaries}
+    read = {s.of.name for s in summaries} | {s.marker[0].name for s in summaries if s.marker}
+    current, following = np.flatnonzero(places == 0), np.append(places[1:], 0)
+    history = History(summaries, len(current))
+    while len(current):
+        history.add({name: cells[name][rows[current]] for name in read})
+        goes_on = np.flatnonzero(following[current])
+        history.keep(goes_on)
+        current = current[goes_on] + 1
+        for name, summarised in history.cells.items():
+            found[name][current] = summarised
+    return dict(found.items())
+
+
+def summaries_of(
+    column: Column, real: Cells, is_timed: bool, reference: tuple[Column, int] | None
+) -> Iterator[Summary]:
+    """Yield the summaries of a column that might tell something about later rows."""
+    counts = np.bincount(column.codes(real), minlength=column.n_codes)
+    yield from (Summary("lag", column), Summary("first", column))
+    if reference:
+        yield Summary("reference", column, reference)
+    if has_few_values(column):
+        common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        most = 1 if len(common) == 2 else _MOST_COUNTED_OVER_TIME if is_timed else _MOST_COUNTED
+        yield from (Summary("count", column, (column, int(code))) for code in common[:most])
+    if is_timed and (column.kind.has_levels or has_few_values(column)):
+        yield Summary("run", column)
+    if not column.kind.has_levels and np.count_nonzero(counts[column.first_on_scale :]) > 2:
+        yield Summary("mean", column, scores=normal_scores(column, counts))
+        if not is_timed:
+            yield from (Summary("min", column), Summary("max", column))
+    if is_timed and not column.kind.has_levels and (column.has_gaps or len(column.specials)):
+        yield Summary("last", column)
+
+
+def has_few_values(column: Column) -> bool:
+    return column.kind.has_levels or column.n_codes <= _FEW_VALUES
+
+
+def normal_scores(column: Column, counts: Array) -> Array:
+    """Give each code of a number the normal quantile of its rank, or NaN if it is off the scale."""
+    from scipy.special import ndtri
+
+    scores, counts = np.full(len(counts), np.nan), counts[column.first_on_scale :]
+    scores[column.first_on_scale :] = ndtri((counts.cumsum() - counts / 2 + 1) / (counts.sum() + 2))
+    return scores
+
+
+def reference_of(
+    columns: Sequence[Column], cells: ByName, groups: Array, places: Array
+) -> tuple[Column, int] | None:
+    """Find a value that one member of each group has, such as "head", if that is not the first."""
+    best, most = None, 0.95
+    for column in filter(has_few_values, columns):
+        codes, size = column.codes(cells[column.name]), np.count_nonzero(places == 0)
+        for code in np.flatnonzero(abs(np.bincount(codes) - size) <= 0.05 * size):
+            share = np.count_nonzero(np.bincount(groups[codes == code]) == 1) / size
+            if share > most and (places[codes == code] > 0).mean() > 0.02:
+                best, most = (column, int(code)), share
+    return best
