@@ -14,11 +14,12 @@ import numpy as np
 from synthstat.backends.grouped.regression import Regression
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import REGULAR
+from synthstat.core.data.form import Ruler
 from synthstat.core.data.grouping import EVIDENCE
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.units import FEW, MANY, count_units
 from synthstat.methods import Method, Predictors, Sampler, Target, Traits
-from synthstat.methods.defaults import FALLBACK_METHOD
+from synthstat.methods.defaults import STATE_MODEL
 from synthstat.methods.predictors import as_classes
 
 Fit = Callable[[Method, Predictors, Target], Sampler]
@@ -50,12 +51,12 @@ class Habit:
         cls, x: Predictors, name: Name, anchors: Names, elapsed: Name, is_member: bool
     ) -> Self | None:
         """`elapsed` is None unless the rows follow each other in time."""
-        values, is_known = _known(x, name)
+        values, is_known = _known(x, name, name)
         if is_member:
             return cls(name, anchors[0], 1, None, 1, True, 1, True)
         best, column = None, x.table.columns[name]
         for anchor in anchors:
-            before, has_anchor = _known(x, anchor)
+            before, has_anchor = _known(x, anchor, name)
             if len(rows := np.flatnonzero(is_known & has_anchor)) < MANY:
                 continue
             steps, ways = _steps(values[rows], before[rows]), [(None, 1.0)]
@@ -78,19 +79,19 @@ class Habit:
 
     def expected(self, x: Predictors) -> tuple[Array, Array, Array]:
         """Give the anchor, the value that usually follows it, and whether there is an anchor."""
-        anchor, has_anchor = _known(x, self.anchor)
+        anchor, has_anchor = _known(x, self.anchor, self.name)
         step = self.step * (1 if self.elapsed is None else x.cells(self.elapsed).values)
         is_whole = anchor.dtype.kind != "f"
         usual = anchor + (np.rint(step).astype(np.int64).astype(anchor.dtype) if is_whole else step)
         return anchor, usual, has_anchor
 
 
-def _known(x: Predictors, name: Name) -> tuple[Array, Array]:
-    """Give the codes of a category, for which a gap is a value too, or else the numbers."""
+def _known(x: Predictors, name: Name, like: Name) -> tuple[Array, Array]:
+    """Give the codes of a category, for which a gap may be a value, or else the numbers."""
     column, cells = x.table.columns[name], x.cells(name)
     if column.kind.has_levels:
         codes = x.table.codes_of(name)[x.rows].astype(np.int64)
-        return codes, np.ones(len(x), bool)
+        return codes, (codes > 0) | x.table.columns[like].has_gaps
     return cells.values, column.states(cells) == REGULAR
 
 
@@ -136,7 +137,7 @@ def _fit(method: Method, x: Predictors, y: Target, rng: Rng, proper: bool) -> Sa
     if not np.ptp(y.values) and len(np.unique(x.units)) >= FEW:
         return _Constant(y.values[0])
     if method.objection(y):  # as a logistic regression has to a count
-        method = FALLBACK_METHOD
+        method = STATE_MODEL
     if x.weights is not None and not method.traits.takes_weights:
         x, rows = x.resampled(rng)
         y = y.take(rows)
@@ -157,13 +158,13 @@ class _Follower:
 
     def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit, rng: Rng) -> None:
         habit = self._habit = asked.habit
-        values, (anchor, usual, has_anchor) = _known(x, habit.name)[0], habit.expected(x)
+        values, (anchor, usual, has_anchor) = _known(x, habit.name, habit.name)[0], habit.expected(x)
         self._stays, self._never, self._class_of, self._codes = None, None, None, None
         self._names, self._limits, rest = x.names, None, np.arange(len(x))
         if habit.is_usual and has_anchor.any():
             stays = _steps(values, usual) == 0
             self._stays_of = (found := as_classes(stays[has_anchor].astype(np.int64)))[1]
-            flags = asked.method.state_model() or FALLBACK_METHOD
+            flags = asked.method.state_model() or STATE_MODEL
             self._stays = fit(flags, x.take(np.flatnonzero(has_anchor)), found[0])
             rest = np.flatnonzero(~(stays & has_anchor))
             if not _suffice(values[rest] * bool(y.n_classes), x.units[rest]):
@@ -180,9 +181,9 @@ class _Follower:
             self._limits = _limits(values, x.units)
             self._new = _Steps(asked.method, habit, seen, target, fit)
         else:
-            self._new = Regression.fit(asked.method, asked.own, seen, target, fit, rng) or fit(
-                asked.method, seen, target
-            )
+            own = () if habit.is_strict else asked.own
+            regression = Regression.fit(asked.method, own, seen, target, fit, rng)
+            self._new = regression or fit(asked.method, seen, target)
         self.notes = getattr(self._new, "notes", ())
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
@@ -228,7 +229,7 @@ class _Steps:
     def __init__(self, method: Method, habit: Habit, x: Predictors, y: Target, fit: Fit) -> None:
         self._habit, (anchor, _, has_anchor) = habit, habit.expected(x)
         rows = np.flatnonzero(has_anchor)
-        steps = Target(_steps(y.values[rows], anchor[rows]), 0, Kind.NUMBER)
+        steps = Target(_steps(y.values[rows], anchor[rows]), 0, Kind.NUMBER, Ruler(y.ruler.step))
         self._steps = fit(method, x.take(rows), steps)
         self._values = fit(method, x.with_columns(()) if has_anchor.all() else x, y)
         self._names = () if has_anchor.all() else x.names

@@ -105,20 +105,23 @@ def _or(condition: Array, one: Cells, other: Cells) -> Cells:
     return Cells(values, np.where(condition, one.missing, other.missing))
 
 
-def real_history(summaries: Sequence[Summary], cells: ByName, rows: Array, places: Array) -> ByName:
-    """Summarise what precedes each of the `rows`, which run group by group from place 0."""
-    found = {summary.name: summary.before_any(len(rows)) for summary in summaries}
+def real_history(
+    summaries: Sequence[Summary], cells: ByName, rows: Array, places: Array, is_wanted: Array
+) -> ByName:
+    """Summarise what precedes the wanted ones of the `rows`, which run in turn from place 0."""
+    position = is_wanted.cumsum() - 1
+    found = {summary.name: summary.before_any(np.count_nonzero(is_wanted)) for summary in summaries}
     read = {s.of.name for s in summaries} | {s.marker[0].name for s in summaries if s.marker}
     current, following = np.flatnonzero(places == 0), np.append(places[1:], 0)
     history = History(summaries, len(current))
-    while len(current):
+    while len(current) and summaries:
         history.add({name: cells[name][rows[current]] for name in read})
         goes_on = np.flatnonzero(following[current])
         history.keep(goes_on)
         current = current[goes_on] + 1
         for name, summarised in history.cells.items():
-            found[name][current] = summarised
-    return dict(found.items())
+            found[name][position[current]] = summarised
+    return found
 
 
 def summaries_of(

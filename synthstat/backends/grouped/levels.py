@@ -83,7 +83,7 @@ class Part(NamedTuple):
 class Forest:
     """Some whole groups, with a part for each level. While it is drawn, the last parts lack."""
 
-    levels: Sequence[Level]
+    levels: list[Level]
     parts: list[Part]
 
     def __len__(self) -> int:
@@ -202,10 +202,10 @@ def numbers(values: Array, missing: Array | None = None) -> Cells:
 
 def column_of(name: Name, cells: Cells) -> Column:
     """Describe an internal column of numbers."""
-    distinct = np.unique(cells.values[~cells.missing])
-    shown = numbers(np.append(distinct, distinct[:1] if len(distinct) else cells.values.dtype.type()))
-    shown.missing[-1] = cells.missing.any() and len(distinct)
-    return Column(name, codec_for(pd.Series(shown.values)), shown)
+    distinct = np.unique(cells.values[~cells.missing] if not cells.missing.all() else cells.values)
+    column = Column(name, codec_for(pd.Series(distinct)), numbers(distinct))
+    column.has_gaps = bool(cells.missing.any())
+    return column
 
 
 def table_of(columns: Sequence[Column], cells: ByName, size: int) -> Table:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from synthstat.backends.grouped.levels import Part, internal, places_in
-from synthstat.core.data.codecs import Kind
+from synthstat.core.data.codecs import Cells, Codec, Kind
 from synthstat.core.data.column import Column
 from synthstat.core.data.grouping import EVIDENCE, first_rows
 from synthstat.core.data.table import shared_codes
@@ -39,6 +39,10 @@ class Pointer(NamedTuple):
     def offset(self) -> str:
         """This names the column that has the rows from each member to the one pointed at."""
         return internal("offset of", repr(self.name))
+
+    def states(self, codec: Codec) -> tuple[Cells, Cells]:
+        cells = codec.convert(pd.Series([self.inside, self.outside], dtype=object))[0]
+        return cells[np.array([0])], cells[np.array([1])]
 
 
 def find_pointers(
