@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from synthstat.core.errors import PlanError, as_names, as_values, listing, suggestion
+from synthstat.core.errors import FileError, PlanError, as_names, as_values, listing, suggestion
 from synthstat.core.types import FrozenMap, Name, Names
 
 
@@ -52,6 +52,22 @@ def as_links(given: object) -> tuple[Link, ...]:
     if not all(isinstance(link, Link) for link in links):
         raise PlanError('`links` is a list such as [ss.Link("people", "homes", on="hhid")].')
     return links
+
+
+def links_as_json(links: Sequence[Link]) -> list[dict[str, Any]]:
+    """Give the links as a sidecar stores them. Files name their columns by text."""
+    return [
+        {"child": link.child, "parent": link.parent, "on": {str(a): str(b) for a, b in link.on.items()}}
+        | ({} if link.time is None else {"time": str(link.time)})
+        for link in links
+    ]
+
+
+def links_from(stored: Any) -> list[Link]:
+    try:
+        return [Link(e["child"], e["parent"], on=e["on"], time=e.get("time")) for e in stored]
+    except (AttributeError, KeyError, TypeError, PlanError):
+        raise FileError("The sidecar's 'links' is damaged. Write the sets again.") from None
 
 
 def in_tree_order(tables: Sequence[str], links: Sequence[Link]) -> list[tuple[str, Link | None]]:

@@ -35,6 +35,7 @@ from synthstat.core.data.table import as_frame, is_table
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.memory import require_room_to_fit
 from synthstat.core.notes import Note, caution
+from synthstat.core.parallel.workers import Workers
 from synthstat.core.sampling import effective_size
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.info import info_of
@@ -62,7 +63,10 @@ def grouping_of(data: object, settings: Settings) -> Grouping:
 class Grouped(Backend):
     name = Native.name
     supports = Native.supports - {Feature.GIVEN, Feature.PARTITIONS}
-    grouping = Grouping()
+
+    def __init__(self, settings: Settings, workers: Workers, grouping: Grouping) -> None:
+        super().__init__(settings, workers)
+        self.grouping = grouping
 
     def refusal(self, feature: Feature) -> str:
         return (

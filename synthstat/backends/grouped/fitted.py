@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -32,7 +32,10 @@ from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.seeds import Branch, stream
 from synthstat.core.types import Array, FrozenMap
 from synthstat.info import SynthesisInfo
+from synthstat.io.linked import LinkedTable, write_linked
+from synthstat.io.writing import put_chunks, require_chunks, write_chunks
 from synthstat.plan import Plan
+from synthstat.plan.links import links_as_json
 from synthstat.result import LinkedSynthesis, Synthesis
 
 _LAST_TRIES = 3  # further batches, to find groups that fit into the last few rows
@@ -111,12 +114,27 @@ class FittedGroups(Fitted):
         return replace(LinkedSynthesis.of(each, links), plan=self.plan)
 
     def write(self, request: Draw, destination: Destination) -> Written:
-        infos = {name: info for name, (info, _) in self._tables.items()}
-        times = {n: t for s in self._output.shapes for n, t in s.finishing.finest_times.items()}
-        with closing(self._sets(request)) as sets:
-            paths, rows = destination.fill_groups(sets, request.m, infos[""], times)
-            next(sets, None)  # which completes the notes
-        return Written(paths, rows[0], request.seed, (*self.notes, *request.notes))
+        """Linked tables are written in turn, and the same groups are drawn again for each."""
+        path, options = destination
+        with ExitStack() as stack:
+
+            def sets_of(name: str) -> Iterator[Iterator[pd.DataFrame]]:
+                for one in stack.enter_context(closing(self._sets(request))):
+                    yield (tables[name] for tables in one)
+
+            sets = {name: sets_of(name) for name in self._tables}
+            times = {name: self._output.finest_times(name) for name in self._tables}
+            if links := self.backend.settings.links:
+                require_chunks(path)
+                tables = {
+                    name: LinkedTable(i.to_json(), partial(put_chunks, sets[name], options, times[name]))
+                    for name, (i, _) in self._tables.items()
+                }
+                paths, k = write_linked(tables, links_as_json(links), request.m, path, options)
+            else:
+                paths, k = write_chunks(sets[""], request.m, path, self.info.to_json(), options, times[""])
+            next(next(iter(sets.values())), None)  # which completes the notes
+        return Written(tuple(paths), k, request.seed, (*self.notes, *request.notes))
 
     def _sets(self, request: Draw) -> Generator[Iterator[dict[str, pd.DataFrame]], None, None]:
         """Yield each set, as its pieces. Unless it is asked for in chunks, there is one."""

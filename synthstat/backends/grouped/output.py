@@ -52,6 +52,11 @@ class Output:
         )
         return cls(tuple(shapes), design.is_linked)
 
+    def finest_times(self, table: str) -> dict[Name, pd.Series]:
+        """Give the dates that show how a table's columns are to be spelt in a text file."""
+        shapes = sorted(self.shapes, key=lambda shape: shape.name == table)
+        return {name: t for s in shapes for name, t in s.finishing.finest_times.items()}
+
     def tables(
         self,
         forest: Forest,
