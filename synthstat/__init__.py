@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from synthstat import datasets, methods, privacy, risk, rules, sdc, utility
     from synthstat.inference import fit
     from synthstat.method_comparison import compare_methods
-    from synthstat.plan import Weights
+    from synthstat.plan import Link, Weights
     from synthstat.reporting import Report, report
     from synthstat.synthesis import Synthesis, Synthesizer, synthesize
     from synthstat.synthesis.files import read, write
 
 __all__ = [
+    "Link",
     "Report",
     "Synthesis",
     "Synthesizer",
@@ -44,6 +45,7 @@ _HOMES = {
     "Synthesis": "synthesis",
     "Synthesizer": "synthesis",
     "synthesize": "synthesis",
+    "Link": "plan",
     "Weights": "plan",
     "Report": "reporting",
     "report": "reporting",

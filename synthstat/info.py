@@ -123,6 +123,8 @@ def info_of(
         effective_n=plan.effective_n,
         balanced=any(step.method.traits.is_balanced for step in plan.steps),
         privacy=plan.privacy,
+        groups=plan.groups,
+        time=plan.time,
         backend=backend,
         versions=FrozenMap({"synthstat": __version__, **(versions or {})}),
     )

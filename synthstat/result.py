@@ -1,18 +1,25 @@
 """Synthetic data sets, with what is needed to analyse and to reproduce them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from html import escape
 from typing import Any, Self, overload
 
 import pandas as pd
 
 from synthstat.core.data.table import as_frames
-from synthstat.core.errors import DataError, as_names, as_values, require_columns, require_whole
+from synthstat.core.errors import (
+    DataError,
+    as_names,
+    as_values,
+    require_columns,
+    require_whole,
+    suggestion,
+)
 from synthstat.core.notes import Note, as_lines
 from synthstat.core.types import FrozenMap, Name
 from synthstat.info import SynthesisInfo
-from synthstat.plan import Plan
+from synthstat.plan import Link, Plan
 from synthstat.privacy.guarantee import Privacy
 
 
@@ -33,6 +40,8 @@ class Synthesis(SynthesisInfo, Sequence[pd.DataFrame]):
     identifiers, protected, is_thinned
         The columns that got fresh values; those that a protection changed after the synthesis;
         and whether rows that matched real ones were taken out.
+    groups, time
+        The keys of the households or units, outermost first, and the column that orders their rows.
     balanced
         Whether any column had balanced draws.
     proper, kept, cont_na
@@ -128,3 +137,42 @@ class Synthesis(SynthesisInfo, Sequence[pd.DataFrame]):
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class LinkedSynthesis(Synthesis):
+    """A synthesis of linked tables, each of whose sets is a dictionary of DataFrames by name.
+
+    `table(name)` gives one table as an ordinary `Synthesis`, for measures, reports and fits.
+    `n` and `k` count the rows of the top table.
+    """
+
+    tables: Mapping[str, Synthesis] = field(default_factory=FrozenMap)
+    links: tuple[Link, ...] = ()
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Synthesis], links: Iterable[Link]) -> Self:
+        """Join the syntheses of some tables, of which the top one comes first."""
+        top = next(iter(tables.values()))
+        sets: Any = tuple({name: one[i] for name, one in tables.items()} for i in range(top.m))
+        notes = tuple(dict.fromkeys(note for one in tables.values() for note in one.notes))
+        shared = {
+            fact: getattr(top, fact) for fact in ("n", "proper", "backend", "versions", "seed")
+        }
+        return cls(sets, tables=FrozenMap(tables), links=tuple(links), notes=notes, **shared)
+
+    def table(self, name: str) -> Synthesis:
+        """Give one table of every set. Its `groups` are the keys that lead to its parent."""
+        if name not in self.tables:
+            raise DataError(f"There is no table {name!r}. {suggestion(name, self.tables)}")
+        return replace(self.tables[name], frames=tuple(tables[name] for tables in self.frames))
+
+    @property
+    def k(self) -> int:
+        return len(self.frames[0][next(iter(self.tables))])
+
+    def __repr__(self) -> str:
+        sets = "1 set" if self.m == 1 else f"{self.m} sets"
+        tables = ", ".join(f"{name} ({len(rows):,} rows)" for name, rows in self.frames[0].items())
+        seed = "" if self.seed is None else f", seed {self.seed}"
+        return "\n- ".join([f"Synthesis: {sets} of {tables}{seed}", *as_lines(self.notes)])

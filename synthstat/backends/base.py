@@ -19,6 +19,7 @@ from synthstat.core.parallel.workers import Workers
 from synthstat.core.types import Name, Names
 from synthstat.info import info_of
 from synthstat.io import read_with_notes
+from synthstat.io.writing import next_rows
 from synthstat.methods.defaults import DEFAULT_METHOD
 from synthstat.plan import Plan, Planned, Settings, plan_for
 from synthstat.privacy.guarantee import Privacy
@@ -42,6 +43,9 @@ class Feature(StrEnum):
     STRATA = "honour `strata`"
     MINSTRATUMSIZE = "honour `minstratumsize`"
     WEIGHTS = "honour `weights`"
+    GROUPS = "honour `groups`"
+    TIME = "honour `time`"
+    LINKS = "honour `links`"
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +57,7 @@ class Draw:
     seed: int
     given: Mapping[Name, pd.Series] = field(default_factory=dict)
     in_chunks: bool = False
+    is_k_given: bool = False  # if not, a set has as many groups as the original
     notes: list[Note] = field(default_factory=list)
 
 
@@ -89,8 +94,8 @@ class Fitted(ABC):
 
     def write(self, request: Draw, destination: Destination) -> Written:
         with closing(self._finished(request)) as chunks:
-            rows, times = [request.k] * request.m, self._finishing.finest_times
-            paths = destination.fill(chunks, rows, self.info, times)
+            sets = (next_rows(chunks, request.k) for _ in range(request.m))
+            paths, _ = destination.fill(sets, request.m, self.info, self._finishing.finest_times)
             next(chunks, None)  # which completes the notes
         return Written(paths, request.k, request.seed, (*self.notes, *request.notes))
 
@@ -151,7 +156,9 @@ class Backend(ABC):
 
     def prepare(self, data: Any, given: Names = ()) -> Prepared:
         """Plan, and refuse whatever can be refused. The columns `given` will come from the user."""
-        planned = plan_for(data, self.settings, given, self.follows_synthpop)
+        return self.prepared(plan_for(data, self.settings, given, self.follows_synthpop))
+
+    def prepared(self, planned: Planned) -> Prepared:
         sizes = Sizes(planned.plan, planned.n, self.default_rows(planned), planned.template)
         return Prepared(self, planned.plan, planned.notes, sizes, Finishing.of(planned), planned)
 

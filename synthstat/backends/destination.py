@@ -1,6 +1,6 @@
 """Sets on their way to files, and what is known of them afterwards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -35,10 +35,11 @@ class Destination(NamedTuple):
 
     def fill(
         self,
-        chunks: Iterator[pd.DataFrame],
-        rows: Sequence[int],
+        sets: Iterator[Iterator[pd.DataFrame]],
+        m: int,
         info: SynthesisInfo,
         finest_times: Mapping[Name, pd.Series],
-    ) -> tuple[Path, ...]:
-        how = (self.options, finest_times)
-        return tuple(write_chunks(chunks, rows, self.path, info.to_json(), *how))
+    ) -> tuple[tuple[Path, ...], int]:
+        """Write `m` sets that come in chunks. Give their files, and the rows of the first."""
+        paths, k = write_chunks(sets, m, self.path, info.to_json(), self.options, finest_times)
+        return tuple(paths), k

@@ -52,12 +52,12 @@ class WriteOptions:
 
 def destinations(path: FilePath, count: int, options: WriteOptions) -> list[Path]:
     """Give the data files of a release of `count` sets, if they may be written."""
-    files = _data_files(file := as_path(path), count, options)
+    files = data_files(file := as_path(path), count, options)
     superseded(file, files, options.overwrite)
     return files
 
 
-def _data_files(file: Path, count: int, options: WriteOptions) -> list[Path]:
+def data_files(file: Path, count: int, options: WriteOptions) -> list[Path]:
     if format_of(file, to_write=True) is not TEXT:
         options.refuse_dialect()
     files = numbered(file, ending(file), count)
@@ -97,29 +97,51 @@ def write_sets(
     options: WriteOptions,
 ) -> tuple[list[Path], list[Note]]:
     """Sets with `facts` are a release, and get a sidecar."""
-    files = _data_files(file := as_path(path), len(frames), options)
+    files = data_files(file := as_path(path), len(frames), options)
     if facts is None and len(files) > 1 and not options.overwrite:  # names that nobody gave
         _refuse_foreign(one for one in files if one.exists() and not is_own_output(one))
-    target = format_of(file, to_write=True)
-    assert target.write
-    if target is TEXT:
-        frames = [_in_dialect(frame, file, options) for frame in frames]
-    if facts is not None:
-        frames = [frame[list(frames[0].columns)] for frame in frames]
     notes: list[Note] = []
     with replace_all(files) if facts is None else replace_release(file, files, options) as drafts:
-        for frame, name, draft in zip(frames, files, drafts, strict=False):
-            notes += target.write(frame, name, draft)
-            if is_gzipped(name):
-                draft.write_bytes(gzip.compress(draft.read_bytes(), compresslevel=6, mtime=0))
-        if facts is not None:
-            summary, by_name = Summary(), dict(zip(files, drafts, strict=False))
-            rows = [len(summary.add(frame)) for frame in frames]
+        if facts is None:
+            _put(frames, options, notes, files, drafts)
+        else:
+            summary, rows = put_sets(frames, options, notes, files, drafts)
+            by_name = dict(zip(files, drafts, strict=False))
             drafts[-1].write_bytes(describe_sets(summary, rows, by_name, facts))
     if facts is None and is_sidecar(stale := sidecar_of(file)):
         message = f"{stale} describes earlier data of this name as synthetic. Delete it."
         notes.append(Note(None, "stale_sidecar", message))
     return files, list(dict.fromkeys(notes))
+
+
+def put_sets(
+    frames: Sequence[pd.DataFrame],
+    options: WriteOptions,
+    notes: list[Note],
+    files: Sequence[Path],
+    drafts: Sequence[Path],
+) -> tuple[Summary, list[int]]:
+    """Write the sets of a release to their drafts, and gather what its sidecar is to say."""
+    frames, summary = [frame[list(frames[0].columns)] for frame in frames], Summary()
+    return summary, [len(summary.add(f)) for f in _put(frames, options, notes, files, drafts)]
+
+
+def _put(
+    frames: Sequence[pd.DataFrame],
+    options: WriteOptions,
+    notes: list[Note],
+    files: Sequence[Path],
+    drafts: Sequence[Path],
+) -> Sequence[pd.DataFrame]:
+    target = format_of(files[0], to_write=True)
+    assert target.write
+    if target is TEXT:
+        frames = [_in_dialect(frame, files[0], options) for frame in frames]
+    for frame, name, draft in zip(frames, files, drafts, strict=False):
+        notes += target.write(frame, name, draft)
+        if is_gzipped(name):
+            draft.write_bytes(gzip.compress(draft.read_bytes(), compresslevel=6, mtime=0))
+    return frames
 
 
 @contextmanager
@@ -135,36 +157,57 @@ def replace_release(
 
 def chunked_destinations(path: FilePath, count: int, options: WriteOptions) -> list[Path]:
     files = destinations(path, count, options)
-    if format_of(files[0]) is not TEXT and ending(files[0]).lower() != ".parquet":
+    require_chunks(path)
+    return files
+
+
+def require_chunks(path: FilePath) -> None:
+    if format_of(file := as_path(path)) is not TEXT and ending(file).lower() != ".parquet":
         raise FileError(
             f"Cannot write {path} in chunks: its name must end in '.parquet', or in "
             f"{listing(TEXT.suffixes)} with or without '.gz'."
         )
-    return files
 
 
 def write_chunks(
-    chunks: Iterator[pd.DataFrame],
-    rows: Sequence[int],
+    sets: Iterator[Iterator[pd.DataFrame]],
+    count: int,
     path: FilePath,
     facts: Mapping[str, Any],
     options: WriteOptions,
     models: Mapping[Name, pd.Series],
-) -> list[Path]:
-    """Do as `write_sets`, for sets of so many `rows` that come one after another in `chunks`."""
-    file, files, summary = as_path(path), chunked_destinations(path, len(rows), options), Summary()
-    if is_text := format_of(file) is TEXT:
-        chunks = (_in_dialect(chunk, file, options) for chunk in chunks)
-    with replace_release(file, files, options) as drafts:
-        for count, name, draft in zip(rows, files, drafts, strict=False):
-            pieces = map(summary.add, next_rows(chunks, count))
-            if is_text:
-                append_text(pieces, name, draft, models)
-            else:
-                append_parquet(pieces, draft)
+) -> tuple[list[Path], int]:
+    """Do as `write_sets`, for `count` sets that come in chunks. Give the first one's rows too."""
+    files = chunked_destinations(path, count, options)
+    with replace_release(as_path(path), files, options) as drafts:
+        summary, rows = put_chunks(sets, options, models, files, drafts)
         by_name = dict(zip(files, drafts, strict=False))
         drafts[-1].write_bytes(describe_sets(summary, rows, by_name, facts))
-    return files
+    return files, rows[0]
+
+
+def put_chunks(
+    sets: Iterator[Iterator[pd.DataFrame]],
+    options: WriteOptions,
+    models: Mapping[Name, pd.Series],
+    files: Sequence[Path],
+    drafts: Sequence[Path],
+) -> tuple[Summary, list[int]]:
+    """Do as `put_sets`, for sets that come in chunks."""
+    summary, rows, is_text = Summary(), list[int](), format_of(files[0]) is TEXT
+
+    def pieces(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        rows.append(0)
+        for chunk in chunks:
+            rows[-1] += len(chunk)
+            yield summary.add(_in_dialect(chunk, files[0], options) if is_text else chunk)
+
+    for name, draft, chunks in zip(files, drafts, sets, strict=False):
+        if is_text:
+            append_text(pieces(chunks), name, draft, models)
+        else:
+            append_parquet(pieces(chunks), draft)
+    return summary, rows
 
 
 def next_rows(chunks: Iterator[pd.DataFrame], count: int) -> Iterator[pd.DataFrame]:

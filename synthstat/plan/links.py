@@ -57,7 +57,11 @@ def as_links(given: object) -> tuple[Link, ...]:
 def links_as_json(links: Sequence[Link]) -> list[dict[str, Any]]:
     """Give the links as a sidecar stores them. Files name their columns by text."""
     return [
-        {"child": link.child, "parent": link.parent, "on": {str(a): str(b) for a, b in link.on.items()}}
+        {
+            "child": link.child,
+            "parent": link.parent,
+            "on": {str(a): str(b) for a, b in link.on.items()},
+        }
         | ({} if link.time is None else {"time": str(link.time)})
         for link in links
     ]

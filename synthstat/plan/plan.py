@@ -1,13 +1,13 @@
 """The plan itself. It is frozen and holds no records."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.result import Result
-from synthstat.core.types import Name, Names
+from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods.base import MethodBase
 from synthstat.methods.traits import Role
 from synthstat.plan.weights import Weights
@@ -41,6 +41,9 @@ class Plan(Result):
     weights: Weights | None = None
     privacy: Privacy | None = None
     effective_n: int | None = None  # of the original, if the models are weighted
+    groups: Names = ()
+    time: Name = None
+    constant_within: Mapping[Name, str] = field(default_factory=FrozenMap)
 
     @property
     def visit_sequence(self) -> Names:
@@ -78,6 +81,12 @@ class Plan(Result):
         ruled = sum(name in rule.columns_in(tuple(self.kinds)) for rule in self.rules)
         if name in self.strata:
             extras.append("stratum")
+        if name in self.groups:
+            extras.append("key of groups")
+        elif name == self.time:
+            extras.append("time")
+        elif name in self.constant_within:
+            extras.append(f"one value for each {self.constant_within[name]}")
         if ruled:
             extras.append(f"in {ruled} rule(s)")
         if self.weights and name == self.weights.column:

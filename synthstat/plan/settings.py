@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.errors import (
     PlanError,
@@ -16,6 +17,7 @@ from synthstat.core.errors import (
 )
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.methods.smoothing import SMOOTHERS
+from synthstat.plan.links import as_links
 from synthstat.plan.resolve_method import as_method
 from synthstat.plan.weights import Weights
 from synthstat.rules import as_rules
@@ -42,6 +44,9 @@ class Settings:
         minstratumsize: object,
         identifiers: object,
         weights: object,
+        groups: object,
+        time: object,
+        links: object,
     ) -> None:
         if not isinstance(proper, bool | np.bool_):
             raise PlanError(f"`proper` must be True or False, not {proper!r}.")
@@ -62,6 +67,12 @@ class Settings:
         self.strata = _optional_names(strata, "strata") or ()
         self.identifiers = _optional_names(identifiers, "identifiers")
         self.weights = weights if isinstance(weights, Weights | None) else Weights(weights)
+        self.groups, self.links = _optional_names(groups, "groups"), as_links(links)
+        if pd.api.types.is_list_like(time) and not isinstance(time, tuple):
+            raise PlanError("`time` must be the name of one column. Join several into a date.")
+        self.time: Name = time
+        if self.links and self.groups:
+            raise PlanError("`links` say which rows belong together. Leave `groups` out.")
         self.minstratumsize = (
             None if minstratumsize is None else require_whole(minstratumsize, "minstratumsize")
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,12 @@ from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note, warn_once
 from synthstat.io import Contents, FilePath, WriteOptions, load, write_sets
 from synthstat.io.options import Options
-from synthstat.result import Synthesis
+from synthstat.io.linked import LinkedTable, write_linked
+from synthstat.io.reading import as_path
+from synthstat.io.sidecar.reader import links_in
+from synthstat.io.writing import put_sets
+from synthstat.plan.links import links_as_json, links_from
+from synthstat.result import LinkedSynthesis, Synthesis
 
 
 def read(
@@ -46,7 +52,7 @@ def read(
     types
         By column, "text", "number", "date", "boolean", "category", or a pattern such as "%d%m%Y".
     table
-        The name of the sheet, or of the R object.
+        The name of the sheet, of the R object, or of one of the linked tables of a sidecar.
     encoding, delimiter, decimal
         Such as "cp1250", ";" and ",".
     date_order
@@ -74,6 +80,13 @@ def read(
         keep_blank_rows=keep_blank_rows,
         row_names=row_names,
     )
+    tables, links = links_in(as_path(path))
+    if tables and table is None:
+        each = {name: load(path, replace(options, table=name)) for name in tables}
+        warn_once([note for contents in each.values() for note in contents.notes], rest_in=None)
+        return LinkedSynthesis.of(
+            {n: _synthesis(one) for n, one in each.items()}, links_from(links)
+        )
     contents = load(path, options)
     warn_once(contents.notes, rest_in=None)
     return restored(contents)
@@ -92,7 +105,8 @@ def write(
     """Write a table or a `Synthesis`, without the index, and return the data files written.
 
     Several sets go to `name_1.csv`, `name_2.csv` and so on, and a `Synthesis` also gets the sidecar
-    `name.csv.json`. Either all are written whole or none is.
+    `name.csv.json`. Linked tables go to `name_homes.csv`, `name_people.csv` and so on, under
+    one such sidecar. Either all are written whole or none is.
 
     Parameters
     ----------
@@ -105,10 +119,18 @@ def write(
         Replace files of these names, whatever they hold. Otherwise a `Synthesis` replaces only an
         earlier release of the same name. A file that was read as input is never replaced.
     """
-    frames = as_frames(data, "What is to be written")
-    facts = _facts_of(data) if isinstance(data, Synthesis) else None
     options = WriteOptions(delimiter, decimal, encoding, escape_formulas, overwrite)
-    files, notes = write_sets(frames, path, facts, options)
+    if isinstance(data, LinkedSynthesis):
+        notes: list[Note] = []
+        tables = {
+            name: LinkedTable(one.to_json(), partial(put_sets, one.frames, options, notes))
+            for name, one in ((name, data.table(name)) for name in data.tables)
+        }
+        files, _ = write_linked(tables, links_as_json(data.links), data.m, path, options)
+    else:
+        frames = as_frames(data, "What is to be written")
+        facts = _facts_of(data) if isinstance(data, Synthesis) else None
+        files, notes = write_sets(frames, path, facts, options)
     warn_once(notes, rest_in=None)
     return files
 
@@ -117,7 +139,11 @@ def restored(contents: Contents) -> pd.DataFrame | Synthesis:
     """Give a `Synthesis` where the file says how its sets were made, and otherwise its table."""
     if contents.facts is None:
         return contents.frames[0]
-    stored = Synthesis(tuple(contents.frames)).with_json(contents.facts)
+    return _synthesis(contents)
+
+
+def _synthesis(contents: Contents) -> Synthesis:
+    stored = Synthesis(tuple(contents.frames)).with_json(contents.facts or {})
     Synthesis.from_frames(stored.frames, kept=stored.kept, cont_na=stored.cont_na)  # checks them
     message = "It was changed after the synthesis, to protect people."
     changed = [Note(name, "protected", message) for name in stored.protected]

@@ -26,7 +26,7 @@ from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import Branch, chosen_seed, derived_seed, stream
 from synthstat.core.types import Name, Names, Progress
 from synthstat.io import FilePath, WriteOptions
-from synthstat.plan import Plan, Settings, Weights
+from synthstat.plan import Link, Plan, Settings, Weights
 from synthstat.privacy.guarantee import Privacy
 from synthstat.result import Synthesis
 from synthstat.rules import Rule
@@ -35,7 +35,7 @@ _PLANNING = list(signature(Settings).parameters)[2:]
 
 
 def synthesize(
-    data: pd.DataFrame,
+    data: pd.DataFrame | Mapping[str, pd.DataFrame],
     method: object = None,
     *,
     m: int = 1,
@@ -52,6 +52,9 @@ def synthesize(
     minstratumsize: int | None = None,
     weights: Name | Weights = None,
     identifiers: Iterable[Name] | None = None,
+    groups: Name | Iterable[Name] = None,
+    time: Name = None,
+    links: Iterable[Link] | None = None,
     backend: str | type[Backend] = "native",
     n_jobs: int | None = None,
     progress: Progress | None = None,
@@ -68,7 +71,8 @@ def synthesize(
         columns; without it they get the default. Only the method "keep" copies a column.
     m, k
         The number of sets, and the rows in each; by default as many as in `data`, which a
-        differentially private method estimates.
+        differentially private method estimates. With groups, a set has as many groups as `data`, or
+        as many whole ones as fit into `k` rows. With `links`, `k` counts the top table's rows.
     seed
         Decides the output, except for privacy noise. Without one, one is chosen and recorded.
     proper
@@ -90,6 +94,13 @@ def synthesize(
         The column of survey weights, or a `Weights` that also says how to treat it.
     identifiers
         The columns that get fresh values. By default they are guessed; `[]` means none.
+    groups, time
+        The key of the households or units whose rows are made together, or several keys, outermost
+        first; and the column that orders a unit's rows. By default both are guessed; `groups=[]`
+        takes each row for a person of its own.
+    links
+        If `data` is a dictionary of tables, a `Link` from each table to its parent. Each set is then
+        such a dictionary too.
     backend
         "native", or "r" for R's synthpop.
     n_jobs
@@ -129,6 +140,9 @@ class Synthesizer:
         minstratumsize: int | None = None,
         weights: Name | Weights = None,
         identifiers: Iterable[Name] | None = None,
+        groups: Name | Iterable[Name] = None,
+        time: Name = None,
+        links: Iterable[Link] | None = None,
         backend: str | type[Backend] = "native",
         n_jobs: int | None = None,
         progress: Progress | None = None,
@@ -160,7 +174,7 @@ class Synthesizer:
 
     def prepare(
         self,
-        data: pd.DataFrame | FilePath,
+        data: pd.DataFrame | Mapping[str, pd.DataFrame] | FilePath,
         *,
         k: int | None = None,
         m: int = 1,
@@ -183,7 +197,12 @@ class Synthesizer:
                 rows_at_once(prepared.plan, sizes.n or 0, sizes.rows(k))
         return prepared
 
-    def fit(self, data: pd.DataFrame | FilePath | Prepared, *, seed: int | None = None) -> Self:
+    def fit(
+        self,
+        data: pd.DataFrame | Mapping[str, pd.DataFrame] | FilePath | Prepared,
+        *,
+        seed: int | None = None,
+    ) -> Self:
         """Plan and fit. The next `sample()` equals `synthesize` with the same seed.
 
         `data` may be the folder of a partitioned Parquet data set. Its partitions are then planned
@@ -215,7 +234,7 @@ class Synthesizer:
         """
         fitted, m = self._fitted(), require_sets(m)
         fitted.backend.require(Feature.IN_MEMORY)
-        columns = {}
+        columns, is_k_given = {}, k is not None
         if given is None:
             k = fitted.sizes.rows(k)
         else:
@@ -224,7 +243,7 @@ class Synthesizer:
             columns = dict(given.reset_index(drop=True).items())
         fitted.sizes.require_room(k, m)
         with self._next_seed(seed) as seed:
-            synthesis = fitted.sample(Draw(k, m, seed, columns))
+            synthesis = fitted.sample(Draw(k, m, seed, columns, is_k_given=is_k_given))
         warn_once(synthesis.notes)
         return synthesis
 
@@ -250,7 +269,7 @@ class Synthesizer:
         fitted, m = self._fitted(), require_sets(m)
         fitted.backend.require(Feature.CHUNKS)
         with self._next_seed(seed) as seed:
-            request = Draw(fitted.sizes.rows(k), m, seed, in_chunks=True)
+            request = Draw(fitted.sizes.rows(k), m, seed, in_chunks=True, is_k_given=k is not None)
             written = fitted.write(request, Destination(path, options))
         warn_once(written.notes)
         return written

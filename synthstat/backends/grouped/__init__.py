@@ -99,7 +99,9 @@ class Grouped(Backend):
     def _prepared(self, design: Design) -> Prepared:
         rules, tree = GroupRules(design), design.tree
         if design.is_linked:
-            plans = {split.name: _plan(design, [i], _keys(design, i)) for i, split in enumerate(tree)}
+            plans = {
+                split.name: _plan(design, [i], _keys(design, i)) for i, split in enumerate(tree)
+            }
         else:
             plans = {"": _plan(design, list(range(len(tree))), self.grouping)}
         weighted = [name for name, plan in plans.items() if plan.weights]
@@ -143,8 +145,10 @@ class Grouped(Backend):
         fresh = {name: Fresh() for name in keys if name not in (settings.identifiers or ())}
         settings.method = FrozenMap({**settings.method, **fresh})
         native = Native(settings, self.workers)
-        prepared = native.prepared(plan_for(data, settings, units=group_numbers(data, [key])))
-        message = f"Its rows seem to form groups, but are made one by one, with fresh keys. {reason}"
+        prepared = native.prepared(plan_for(data, settings))
+        message = (
+            f"Its rows seem to form groups, but are made one by one, with fresh keys. {reason}"
+        )
         return replace(prepared, notes=(caution(key, "groups_ignored", message), *prepared.notes))
 
 

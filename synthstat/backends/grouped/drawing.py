@@ -94,7 +94,9 @@ def draw_groups(models: Models, count: int, rng: Rng) -> Drawn:
 
 def _badness(broken: dict[str, tuple[Array, bool]], count: int) -> Array:
     """It is 2 for a group that breaks a rule that must hold, and 1 if it breaks only others."""
-    return np.max([np.zeros(count, int), *(flags * (1 + must) for flags, must in broken.values())], 0)
+    return np.max(
+        [np.zeros(count, int), *(flags * (1 + must) for flags, must in broken.values())], 0
+    )
 
 
 def _point(part: Part, level: Level, matchings: Sequence[Matching], rng: Rng) -> None:
@@ -151,7 +153,9 @@ class _Grower:
         parents = np.flatnonzero(is_open & (first is not None))
         if not len(parents):
             blank = {name: column.blank(0) for name, column in level.columns.items()}
-            return Part(parents, blank | ({ORIGIN: numbers(parents)} if self._models.kept else {})), []
+            return Part(
+                parents, blank | ({ORIGIN: numbers(parents)} if self._models.kept else {})
+            ), []
         positions = None
         if level.clock:
             earliest, latest = limits_of(forest, level, Part(parents, {}))

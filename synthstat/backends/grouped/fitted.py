@@ -69,7 +69,9 @@ class FittedGroups(Fitted):
         self._own = [set(split.columns) for split in design.tree]
         self._stages = [
             [
-                Stage.of(design, level, is_later, weights and weights.for_models(real, level.number))
+                Stage.of(
+                    design, level, is_later, weights and weights.for_models(real, level.number)
+                )
                 for level in real.levels
             ]
             for is_later in (False, True)
@@ -84,7 +86,9 @@ class FittedGroups(Fitted):
             if stage is None:
                 return None
             path = (seed, Branch.FITTING, copy, *branch)
-            return FittedStage(stage, fit_steps(stage.source.plan.steps, stage.source, path, workers))
+            return FittedStage(
+                stage, fit_steps(stage.source.plan.steps, stage.source, path, workers)
+            )
 
         with single_threaded("scipy.linalg"):
             first, later = (
@@ -127,12 +131,16 @@ class FittedGroups(Fitted):
             if links := self.backend.settings.links:
                 require_chunks(path)
                 tables = {
-                    name: LinkedTable(i.to_json(), partial(put_chunks, sets[name], options, times[name]))
+                    name: LinkedTable(
+                        i.to_json(), partial(put_chunks, sets[name], options, times[name])
+                    )
                     for name, (i, _) in self._tables.items()
                 }
                 paths, k = write_linked(tables, links_as_json(links), request.m, path, options)
             else:
-                paths, k = write_chunks(sets[""], request.m, path, self.info.to_json(), options, times[""])
+                paths, k = write_chunks(
+                    sets[""], request.m, path, self.info.to_json(), options, times[""]
+                )
             next(next(iter(sets.values())), None)  # which completes the notes
         return Written(tuple(paths), k, request.seed, (*self.notes, *request.notes))
 
@@ -166,13 +174,22 @@ class FittedGroups(Fitted):
                 chunk = Chunk(done[level], done[level] + sizes[level], total)
                 chunk = Chunk(0, sizes[level], sizes[level]) if is_whole else chunk
                 series, notes = self._weights.series(forest, chunk, rng)
-                weights, tally.notes = (self._weights.level, self._weights.name, series), tally.notes + notes
+                weights, tally.notes = (
+                    (self._weights.level, self._weights.name, series),
+                    tally.notes + notes,
+                )
             numberings = [Numbering(*pair) for pair in zip(done, totals, strict=True)]
             yield self._output.tables(forest, numberings, weights, request.in_chunks, rng)
             done = [before + size for before, size in zip(done, sizes, strict=True)]
 
     def _forests(
-        self, models: Models, request: Draw, copy: int, groups: int | None, most: int, tally: "_Tally"
+        self,
+        models: Models,
+        request: Draw,
+        copy: int,
+        groups: int | None,
+        most: int,
+        tally: "_Tally",
     ) -> Iterator[Forest]:
         """Yield so many `groups`, or else as many as fit into `k` rows."""
         workers, left, last_tries = self.backend.workers, request.k, _LAST_TRIES
@@ -226,7 +243,9 @@ class _Tally:
 
     def as_notes(self) -> list[Note]:
         redrawn = [
-            Note(None, "rule_enforced", f"For {rule}, {n} of {self._groups} groups were drawn again.")
+            Note(
+                None, "rule_enforced", f"For {rule}, {n} of {self._groups} groups were drawn again."
+            )
             for rule, n in self._redrawn.items()
         ]
         return [*dict.fromkeys(self.notes), *notes_on_effort(self._effort, self._rows), *redrawn]

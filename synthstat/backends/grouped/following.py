@@ -68,7 +68,9 @@ class Habit:
                 step = float(rates[counts.argmax()]) if may_move else 0.0
                 share = counts[rates == step].sum() / len(rows)
                 if best is None or share > best.share + 0.02:
-                    chance = np.sum((np.unique(values[rows], return_counts=True)[1] / len(rows)) ** 2)
+                    chance = np.sum(
+                        (np.unique(values[rows], return_counts=True)[1] / len(rows)) ** 2
+                    )
                     is_fine = not column.kind.has_levels and chance < 0.25
                     gain = (share - chance) / (1 - chance or 1)
                     is_usual = gain >= (0.1 if is_fine or chance < 0.1 else 0.6)
@@ -158,7 +160,10 @@ class _Follower:
 
     def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit, rng: Rng) -> None:
         habit = self._habit = asked.habit
-        values, (anchor, usual, has_anchor) = _known(x, habit.name, habit.name)[0], habit.expected(x)
+        values, (anchor, usual, has_anchor) = (
+            _known(x, habit.name, habit.name)[0],
+            habit.expected(x),
+        )
         self._stays, self._never, self._class_of, self._codes = None, None, None, None
         self._names, self._limits, rest = x.names, None, np.arange(len(x))
         if habit.is_usual and has_anchor.any():

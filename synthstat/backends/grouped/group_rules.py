@@ -135,7 +135,9 @@ class GroupRules:
             where = {"level": level, "names": names, "expression": expression}
             self.edits.append(Edit(column=name, formula=formula, is_total=is_total, **where))
 
-    def _add_rule(self, design: Design, rule: RowRule, names: Names, is_found: bool = False) -> None:
+    def _add_rule(
+        self, design: Design, rule: RowRule, names: Names, is_found: bool = False
+    ) -> None:
         level = self._level_for(design, rule, names, rule.needs_groups)
         expression = rule.expression if isinstance(rule, Fixed | Require) else None
         where = {"level": level, "names": names, "expression": expression}
@@ -191,7 +193,9 @@ class GroupRules:
                 same = (t for t in totals if np.allclose(totals[t][~stated.missing], values, 1e-9))
                 if total := next(same, None):
                     found.append(f"{_quoted(name, '`')} == {total}")
-                    note = Note(name, "function_kept", f"It equals {total} in each group, and will.")
+                    note = Note(
+                        name, "function_kept", f"It equals {total} in each group, and will."
+                    )
                     self.notes.append(in_table(note, design, number))
         for rule in map(Require, found):
             used = rule.columns_in(tuple(names))
@@ -219,7 +223,9 @@ class GroupRules:
         if not number:
             return View(part, None)
         if not self._is_linked:
-            return View(part, Scope(forest.rows_in(level.calendar or 0, number, part), part.parents))
+            return View(
+                part, Scope(forest.rows_in(level.calendar or 0, number, part), part.parents)
+            )
         childless = np.flatnonzero(forest.sizes(number) == 0)  # each gets a row of gaps
         if len(childless):
             gaps = {name: taken(c, np.full(len(childless), -1)) for name, c in part.cells.items()}
@@ -294,7 +300,9 @@ class RowRules:
 
         def view() -> tuple[ByName, Columns]:
             cells = stacked([*past, {name: row[name] for name in self.names}])
-            return cells, InGroups({n: codecs[n].operand(cells[n]) for n in cells}, Scope(units, units))
+            return cells, InGroups(
+                {n: codecs[n].operand(cells[n]) for n in cells}, Scope(units, units)
+            )
 
         for edit in self._edits:
             cells, columns = view()

@@ -84,7 +84,9 @@ class History:
                 old = new
             elif summary.marker:
                 is_marked = codes_of(summary.marker[0]) == summary.marker[1]
-                old = numbers(old.values + is_marked) if kind == "count" else _or(is_marked, new, old)
+                old = (
+                    numbers(old.values + is_marked) if kind == "count" else _or(is_marked, new, old)
+                )
             elif summary.scores is not None:
                 score = summary.scores[codes_of(summary.of)]
                 mean = old.values + (score - old.values) / np.where(old.missing, 1, self.place + 1)

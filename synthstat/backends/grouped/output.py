@@ -76,7 +76,12 @@ class Output:
                 columns[weights[1]] = weights[2]
             made.append(columns)
         fresh = [name for shape in self.shapes for name in shape.finishing.identifiers]
-        fresh += [name for shape in self.shapes for name in shape.inherited if shape.inherited[name] in fresh]
+        fresh += [
+            name
+            for shape in self.shapes
+            for name in shape.inherited
+            if shape.inherited[name] in fresh
+        ]
         fresh += [p.name for shape in self.shapes for p in shape.pointers if p.target in fresh]
         if self.is_linked:
             return {s.name: _frame(c, s, fresh) for s, c in zip(self.shapes, made, strict=True)}

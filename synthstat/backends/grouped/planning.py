@@ -168,7 +168,7 @@ def _add_level(design: Design, number: int, own: list[Name]) -> None:
             frame[key] = frame[key].ffill().bfill()
     design.pointers.append({} if split.time is not None or not number else _pointers(design, frame))
     frame[CONTEXT] = frame[_FILLER] = np.int8(0)
-    planned = plan_for(frame, _narrowed(design, frame, rules, given), (*given, CONTEXT), units=roots)
+    planned = plan_for(frame, _narrowed(design, frame, rules, given), (*given, CONTEXT))
     made = [name for name in planned.table.columns if name in own]
     level.columns = {name: planned.table.columns[name] for name in made}
     level.member = level.member if level.member in made else None

@@ -160,7 +160,9 @@ class Matching:
         """Give the row that each member points to, or -1 where nobody is a plausible match."""
         pairs, targets = _Pairs(part.parents, np.flatnonzero(is_inside)), np.full(part.size, -1)
         features = zip(self._features(part, pairs, earlier), self.tables, strict=True)
-        scores = sum((table[cells] for (cells, _), table in features), rng.gumbel(size=len(pairs.one)))
+        scores = sum(
+            (table[cells] for (cells, _), table in features), rng.gumbel(size=len(pairs.one))
+        )
         is_possible = np.isfinite(scores)
         if self.is_mutual:
             is_possible &= is_inside[pairs.other] & (pairs.one < pairs.other)

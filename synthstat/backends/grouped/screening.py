@@ -39,7 +39,9 @@ class Screen:
         self._size = table.size
         self._bins = {name: _binned(table, name) for name in table.columns}
 
-    def best(self, name: Name, known: Sequence[Name], others: Sequence[Name], most: int) -> list[Name]:
+    def best(
+        self, name: Name, known: Sequence[Name], others: Sequence[Name], most: int
+    ) -> list[Name]:
         """List those of the `others` that add most to the best of the `known` predictors."""
         given = _Bins(np.zeros(self._size, np.int64), 1)
         for _ in range(1 + (self._size >= _ROWS_FOR_TWO)):

@@ -72,7 +72,10 @@ class Stage:
         table, rows = _table(real, level, summaries, rows, places, is_later), rows[is_modelled]
         table.units = real.roots(level.number)[rows] if level.number else None
         table.altered = {name: flags[rows] for name, flags in planned.table.altered.items()}
-        context = (*level.context, *(n for n in (level.position, level.place, LEFT) if n in table.columns))
+        context = (
+            *level.context,
+            *(n for n in (level.position, level.place, LEFT) if n in table.columns),
+        )
         steps = [_completed(step, context, table, level, summaries) for step in steps]
         is_steady = [s.columns[0] for s in steps if _share_of_usual(s.method) > 0.5]
         smoothing = {n: how for n, how in planned.plan.smoothing.items() if n not in is_steady}
@@ -120,9 +123,14 @@ def _steps_of(design: Design, level: Level) -> list[Step]:
         steps.sort(key=lambda step: step.columns == (weight,))
     children = [child for child in levels[1:] if child.parent == level.number]
     sizes = [child.opener for child in children if not child.clock]
-    times = [*(child.opener for child in children if child.clock), *[level.wait] * bool(level.clock)]
+    times = [
+        *(child.opener for child in children if child.clock),
+        *[level.wait] * bool(level.clock),
+    ]
     known = [name for name in level.columns if name in plan.kept]
-    first = max((i + 1 for i, step in enumerate(steps) if step.columns[0] in plan.strata), default=0)
+    first = max(
+        (i + 1 for i, step in enumerate(steps) if step.columns[0] in plan.strata), default=0
+    )
 
     def added(names: Sequence[Name], after: Sequence[Step]) -> list[Step]:
         earlier = [n for s in after for n in s.columns if s.method.traits.predicts_others]
@@ -173,7 +181,9 @@ def _table(
     history = real_history(summaries, part.cells, rows, places, places >= is_later)
     rows = rows[places >= is_later]
     is_whole = len(rows) == part.size
-    known = known_for(real, level, part if is_whole else Part(part.parents[rows], part_of(part, rows)))
+    known = known_for(
+        real, level, part if is_whole else Part(part.parents[rows], part_of(part, rows))
+    )
     columns = [
         *level.columns.values(),
         *(renamed(real.column(level.number, n), n, known[n]) for n in level.context),
@@ -184,7 +194,11 @@ def _table(
 
 
 def _with_history(
-    steps: Sequence[Step], level: Level, summaries: Sequence[Summary], screen: Screen, is_later: bool
+    steps: Sequence[Step],
+    level: Level,
+    summaries: Sequence[Summary],
+    screen: Screen,
+    is_later: bool,
 ) -> list[Step]:
     """Give each model the summaries of its own column, and the most telling of the others."""
     is_timed, amended = is_later and level.clock is not None, []
@@ -196,7 +210,9 @@ def _with_history(
             if CONTEXT in names:
                 others = [summary.name for summary in summaries if summary not in own]
                 known = [*(other for other in names if other != CONTEXT), *lags]
-                names += screen.best(name, known, others, _OTHERS_OVER_TIME if is_timed else _OTHERS)
+                names += screen.best(
+                    name, known, others, _OTHERS_OVER_TIME if is_timed else _OTHERS
+                )
             names += [s.name for s in own]
             names += [s.name for s in summaries if s.kind == "lag" and s.of.name == level.wait]
         amended.append(replace(step, predictors=tuple(dict.fromkeys(names))))
@@ -209,7 +225,9 @@ def _completed(
     """Spell out the context, and let the method follow the column's earlier values."""
     name, method, names = step.columns[0], step.method, step.predictors
     if CONTEXT in names:
-        names = tuple(n for n in dict.fromkeys([*context, *names]) if n not in (CONTEXT, level.time))
+        names = tuple(
+            n for n in dict.fromkeys([*context, *names]) if n not in (CONTEXT, level.time)
+        )
         names = tuple(n for n in names if np.ptp(table.codes_of(n)) or n not in context)
     own = {s.kind: s.name for s in summaries if s.of.name == name and s.name in names}
     if "lag" in own and isinstance(method, Method) and name != level.wait:
@@ -219,7 +237,9 @@ def _completed(
         anchors = tuple(own[kind] for kind in kinds if kind in own)
         waits = (s.name for s in summaries if s.kind == "lag" and s.of.name == level.wait)
         x = Predictors(table, (), table.all_rows()[:: 1 + table.size // 200_000])
-        if habit := Habit.of(x, name, anchors, next(waits) if is_timed else None, name == level.member):
+        if habit := Habit.of(
+            x, name, anchors, next(waits) if is_timed else None, name == level.member
+        ):
             mine = tuple(s.name for s in summaries if s.of.name == name and s.name in names)
             method = Following(method, habit, mine, bool(is_timed))
     return replace(step, method=method, predictors=names)
@@ -236,7 +256,9 @@ def _constraints(design: Design, level: Level) -> tuple[Constraint, ...]:
     above = [name for name in table.columns if name in level.context]
     if above:  # they must have the codes that they have above
         cells = table.cells | real.seen_from(level.number, part, above)
-        columns = [real.column(level.number, n) if n in above else c for n, c in table.columns.items()]
+        columns = [
+            real.column(level.number, n) if n in above else c for n, c in table.columns.items()
+        ]
         table = table_of(columns, cells, table.size)
         table.altered, table.units = planned.table.altered, planned.table.units
     given = [Step((name,), Keep()) for name in above]
@@ -251,7 +273,9 @@ def _endings(level: Level, part: Part, steps: Sequence[Step]) -> dict[Name, Arra
     for name in (step.columns[0] for step in steps if step.columns[0] != level.wait):
         if has_few_values(column := level.columns[name]):
             codes = column.codes(part.cells[name])
-            counts, followed = (np.bincount(c, minlength=column.n_codes) for c in (codes, codes[goes_on]))
+            counts, followed = (
+                np.bincount(c, minlength=column.n_codes) for c in (codes, codes[goes_on])
+            )
             if (flags := (followed == 0) & (counts * goes_on.mean() >= EVIDENCE / 2)).any():
                 endings[name] = flags
     return endings

@@ -24,7 +24,9 @@ def add_structure(real: Forest, tree: Sequence[Split], is_kept: bool) -> list[No
     for level, split in zip(real.levels[1:], tree[1:], strict=True):
         assert level.parent is not None
         sizes = real.sizes(level.number)
-        level.most = int(sizes.max()) if is_kept else shared_maximum(sizes, real.roots(level.parent))
+        level.most = (
+            int(sizes.max()) if is_kept else shared_maximum(sizes, real.roots(level.parent))
+        )
         level.least = min(int(sizes.min()), 1)
         if level.most > LARGEST_GROUP:
             raise PlanError(
@@ -53,7 +55,10 @@ def limits_of(forest: Forest, level: Level, part: Part) -> tuple[Array, Array]:
         return first, sizes[part.parents] - 1
     if level.calendar is not None:
         return first, forest.sizes(level.calendar)[forest.rows_in(0, level.number, part)] - 1
-    last, seen = first + clock.last, forest.seen_from(level.number, part, [clock.since, clock.until])
+    last, seen = (
+        first + clock.last,
+        forest.seen_from(level.number, part, [clock.since, clock.until]),
+    )
     if clock.until is not None:
         last = np.minimum(last, clock.position_of(_times(forest, level, clock.until, seen), False))
     if clock.since is not None:
@@ -108,14 +113,23 @@ def _find_limits(real: Forest, level: Level, starts: Array, usual_wait: float) -
     closest = {"since": (_CLOSE, None), "until": (_CLOSE, None)}
     for name in level.context:
         column = real.column(level.number, name)
-        if column.kind is not time.kind or not isinstance(column.codec, Scale) or column.n_codes < 4:
+        if (
+            column.kind is not time.kind
+            or not isinstance(column.codec, Scale)
+            or column.n_codes < 4
+        ):
             continue
         limit = _times(real, level, name, real.seen_from(level.number, part, [name]))
         for role, rows in (("since", starts), ("until", np.append(starts[1:], len(times)) - 1)):
             beyond = times < limit.values if role == "since" else times > limit.values
-            if len(rows := rows[~limit.missing[rows]]) >= FEW and not (beyond & ~limit.missing).any():
+            if (
+                len(rows := rows[~limit.missing[rows]]) >= FEW
+                and not (beyond & ~limit.missing).any()
+            ):
                 distances = abs(clock.position_of(limit[rows], role == "since") - positions[rows])
-                is_inside = (0 < positions[rows]) if role == "since" else positions[rows] < clock.last
+                is_inside = (
+                    (0 < positions[rows]) if role == "since" else positions[rows] < clock.last
+                )
                 if (share := (is_inside & (distances <= usual_wait)).mean()) > closest[role][0]:
                     closest[role] = (share, name)
     level.clock = replace(clock, since=closest["since"][1], until=closest["until"][1])

@@ -30,7 +30,9 @@ class GroupWeights:
         homes = [i for i, split in enumerate(design.tree) if self.name in split.columns]
         if len(homes) > 1:
             tables = listing(design.tree[i].name for i in homes)
-            raise UnsuitedToGroups(f"The tables {tables} each have a weight {self.name!r}. Rename one.")
+            raise UnsuitedToGroups(
+                f"The tables {tables} each have a weight {self.name!r}. Rename one."
+            )
         self.home = homes[0]
         self.level = self.home if design.is_linked else len(design.tree) - 1
         if self._asked.strategy == "population" and design.is_linked and self.level:
@@ -60,7 +62,10 @@ class GroupWeights:
         if number not in line:
             above = self.for_models(real, real.levels[number].parent or 0)
             return None if above is None else above[real.parts[number].parents]
-        rows, size = real.rows_in(number, self.level, real.parts[self.level]), real.parts[number].size
+        rows, size = (
+            real.rows_in(number, self.level, real.parts[self.level]),
+            real.parts[number].size,
+        )
         counts = np.bincount(rows, minlength=size)
         means = np.bincount(rows, self.real, size) / counts.clip(min=1)
         return np.where(counts > 0, means, self.real.mean())

@@ -33,7 +33,8 @@ _ROUTINE_OUTPUT = ("m = ", "---", "***", "Sample(s) of size", "['ipf' converged"
 class Synthpop(Backend):
     name = "r"
     supports = frozenset(Feature) - {
-        *(Feature.CHUNKS, Feature.PARTITIONS, Feature.GIVEN, Feature.CLUSTER, Feature.WEIGHTS)
+        *(Feature.CHUNKS, Feature.PARTITIONS, Feature.GIVEN, Feature.CLUSTER, Feature.WEIGHTS),
+        *(Feature.GROUPS, Feature.TIME, Feature.LINKS),
     }
     default_method = "cart"  # synthpop's own, which those who reproduce its results need
     follows_synthpop = True

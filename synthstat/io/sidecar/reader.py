@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from synthstat.core.errors import FileError
+from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note
 from synthstat.io.atomic import remember_input
 from synthstat.io.formats import TEXT, format_of
@@ -18,7 +18,7 @@ from synthstat.io.labels import attach_labels, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
 from synthstat.io.parsing.dates import as_durations
-from synthstat.io.sidecar.writer import FORMAT, MAJOR, digest_of, is_sidecar, sidecar_of
+from synthstat.io.sidecar.writer import FORMAT, MAJOR, SUFFIX, digest_of, is_sidecar, sidecar_of
 from synthstat.io.source import Contents, content_of, unreadable
 from synthstat.io.tables import read_tables
 
@@ -62,6 +62,8 @@ def read_sets(file: Path, options: Options, only: str | None = None) -> Contents
     described = _described(file)
     if "partitions" in described:
         raise unreadable(file, "it describes a folder of partitions. Use `pandas.read_parquet`.")
+    if "tables" in described:
+        described, options = _of_table(file, described, options.table), replace(options, table=None)
     try:
         names = [(entry["name"], entry.get("sha256")) for entry in described["files"]]
         lengths = [int(entry.get("rows", described["k"])) for entry in described["files"]]
@@ -93,6 +95,25 @@ def read_sets(file: Path, options: Options, only: str | None = None) -> Contents
         frames.append(_restored(data_file, frame, columns, rows, is_unchanged))
     remember_input(file)
     return Contents(frames, notes, described)
+
+
+def links_in(file: Path) -> tuple[list[str], Any]:
+    """Give the names of the linked tables that a sidecar describes, if any, and their links."""
+    described = _described(file) if file.suffix.lower() == SUFFIX else {}
+    tables = described.get("tables")
+    return list(tables) if isinstance(tables, dict) else [], described.get("links")
+
+
+def _of_table(file: Path, described: dict[str, Any], table: str | None) -> dict[str, Any]:
+    """Describe one of the linked tables as if it had a sidecar of its own."""
+    try:
+        if table not in described["tables"]:
+            names = listing(described["tables"])
+            raise unreadable(file, f"it describes the tables {names}. Choose one with `table`.")
+        files = [entry for entry in described["files"] if entry["table"] == table]
+        return {"m": described["m"], **described["tables"][table], "files": files}
+    except (KeyError, TypeError):
+        raise unreadable(file, "its list of tables is damaged. Write the sets again.") from None
 
 
 def _described(file: Path) -> dict[str, Any]:

@@ -90,13 +90,18 @@ class Summary:
 def describe_sets(
     summary: Summary, rows: Sequence[int], drafts: Mapping[Path, Path], facts: Mapping[str, Any]
 ) -> bytes:
+    return describe(len(rows), rows[0], {**facts, **contents_of(summary, rows, drafts)})
+
+
+def contents_of(
+    summary: Summary, rows: Sequence[int], drafts: Mapping[Path, Path]
+) -> dict[str, Any]:
     """`drafts` has, by the name that each set's file will have, where it is now."""
     files = [
         {"name": file.name, "rows": count, "sha256": digest_of(now)}
         for count, (file, now) in zip(rows, drafts.items(), strict=True)
     ]
-    contents = {"files": files, "columns": summary.columns(rows[0])}
-    return describe(len(rows), rows[0], {**facts, **contents, "layout": asdict(summary.layout)})
+    return {"files": files, "columns": summary.columns(rows[0]), "layout": asdict(summary.layout)}
 
 
 def describe(m: int, k: int, facts: Mapping[str, Any]) -> bytes:
