@@ -64,6 +64,14 @@ class Predictors:
         return self.rows if self.table.units is None else self.table.units[self.rows]
 
     @property
+    def rows_per_unit(self) -> float:
+        """This is how many rows the unit of the average row has. It is 1 if units do not repeat."""
+        if self.table.units is None:
+            return 1.0
+        sizes = np.bincount(self.units)
+        return float(sizes @ sizes / len(self))
+
+    @property
     def weights(self) -> Array | None:
         """These are the survey weights, scaled to a mean of 1, or None for an unweighted model."""
         if self.table_weights is None:

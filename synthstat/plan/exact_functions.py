@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from synthstat.core.data.grouping import crossed, first_rows
 from synthstat.core.data.table import Table
 from synthstat.core.types import Array, Name
 
@@ -36,9 +37,12 @@ def exact_functions(table: Table, names: Sequence[Name]) -> Iterator[tuple[Name,
             real = table.unaltered((source, name), table.all_rows())
             codes, result = table.codes_of(source)[real], table.codes_of(name)[real]
             is_function = len(real) and (result == result[_representatives(codes)]).all()
-            if is_function and _is_no_accident(
-                codes, result, table.columns[source].kind.has_levels
-            ):
+            if not is_function:
+                continue
+            if table.units is not None:  # a person's repeats are no evidence
+                once = first_rows(crossed(table.units[real], codes))
+                codes, result = codes[once], result[once]
+            if _is_no_accident(codes, result, table.columns[source].kind.has_levels):
                 yield source, name
 
 

@@ -20,6 +20,8 @@ from synthstat.methods.base import MethodBase, PlanDraft
 from synthstat.methods.dummy import uses_no_data, with_stand_ins
 from synthstat.methods.special import Fresh, Keep
 from synthstat.methods.traits import Role
+from synthstat.personal.recognition import Values
+from synthstat.personal.repeats import units_in
 from synthstat.plan.blocks import adjust
 from synthstat.plan.function_keeping import keep_functions
 from synthstat.plan.identifiers import doubts, looks_like_identifier
@@ -64,11 +66,16 @@ class Planned:
 
 
 def plan_for(
-    data: pd.DataFrame, settings: Settings, given: Names = (), as_synthpop: bool = False
+    data: pd.DataFrame,
+    settings: Settings,
+    given: Names = (),
+    as_synthpop: bool = False,
+    units: Array | None = None,
 ) -> Planned:
     """Plan the synthesis of a table. Columns that will be `given` are planned as if kept.
 
-    synthpop neither moves kept columns to the front nor preserves exact functions.
+    synthpop neither moves kept columns to the front nor preserves exact functions. `units` numbers
+    the person or household of each row; without it, they are found from the rows that repeat.
     """
     is_dummy = uses_no_data(settings.default_method, settings.method)
     is_schema = is_dummy and isinstance(data, pd.DataFrame) and data.empty
@@ -77,13 +84,20 @@ def plan_for(
     data = with_stand_ins(data, settings.default_method, settings.method)
     require_room_to_fit(*data.shape)
     settings = settings.with_declared(declared_missing(data))
-    planned = _Planner(data, settings, given, not as_synthpop).planned
+    planned = _Planner(data, settings, given, not as_synthpop, units).planned
     notes = (note for note in planned.notes if not (is_dummy and note.kind in _ABOUT_THE_ORIGINAL))
     return replace(planned, n=n, notes=tuple(notes))
 
 
 class _Planner:
-    def __init__(self, data: pd.DataFrame, settings: Settings, given: Names, native: bool) -> None:
+    def __init__(
+        self,
+        data: pd.DataFrame,
+        settings: Settings,
+        given: Names,
+        native: bool,
+        units: Array | None,
+    ) -> None:
         self._settings, self._names = settings, tuple(data.columns)
         self._notes: list[Note] = []
         settings.check_names(self._names)
@@ -91,6 +105,7 @@ class _Planner:
         weight = settings.weights and settings.weights.column
         weights = real_weights(weight, self._codecs[weight]) if settings.weights else None
         self._identifiers = self._find_identifiers()
+        self._units = self._find_units() if units is None else units
         chosen = {name: self._method(name, given) for name in self._names}
         self._weights = settle_weights(chosen, settings)
         steps, moves = arrange(chosen, settings, self._adjusted(chosen).late, keep_first=native)
@@ -166,6 +181,18 @@ class _Planner:
                 self._notes += doubts(name, codec)
         return tuple(found)
 
+    def _find_units(self) -> Array | None:
+        default, method = self._settings.default_method, self._settings.method
+        real = (n for n in self._names if not method.get(n, default).traits.learns_nothing)
+        columns = [Values(name, self._codecs[name]) for name in real]
+        if (units := units_in({column: column.finding() for column in columns})) is not None:
+            message = (
+                f"Some rows seem to repeat a person or other unit, so the {len(units):,} rows "
+                f"count as {units.max() + 1:,} units wherever rare values are protected."
+            )
+            self._notes.append(Note(None, "repeats", message))
+        return units
+
     def _method(self, name: Name, given: Names) -> MethodBase:
         method = self._settings.method.get(name, self._settings.default_method)
         if name in given:
@@ -213,7 +240,7 @@ class _Planner:
             for name, cells in copy.cells.items()
         ]
         table = Table(columns, size)
-        table.altered = copy.altered
+        table.altered, table.units = copy.altered, self._units
         for name, cells in copy.cells.items():
             table.adopt(name, cells)
         return table

@@ -31,7 +31,8 @@ def notes_on_rules(plan: Plan, codecs: Mapping[Name, Codec], table: Table) -> li
             notes.append(Note(names[-1], "original_breaks_rule", message))
     for joint in (r for r in plan.rules if isinstance(r, Combinations) and len(r.columns) > 1):
         cells = CrossTable([table.codes_of(name) for name in joint.columns], size)
-        notes += [replace(n, message=f"For {joint!r}: {n.message}") for n in exposure_notes(cells)]
+        exposed = exposure_notes(cells, table.unit_of_rows())
+        notes += [replace(note, message=f"For {joint!r}: {note.message}") for note in exposed]
     expressions = [rule.expression for rule in plan.rules if isinstance(rule, Fixed | Require)]
     expressions += [s.method.expression for s in plan.steps if isinstance(s.method, Passive)]
     sought = [(by_text[c], text) for e in expressions for c, text in e.labels_sought()]

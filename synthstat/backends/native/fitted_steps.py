@@ -12,6 +12,7 @@ from synthstat.backends.native.column_model import ColumnModel
 from synthstat.backends.native.strata import Strata
 from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import REGULAR
+from synthstat.core.data.grouping import crossed, first_rows
 from synthstat.core.data.table import Table
 from synthstat.core.notes import Note
 from synthstat.core.parallel.threads import stop_if_cancelled
@@ -74,7 +75,10 @@ class FittedStep(ABC):
         return {name: found for name in smoothed if (found := self._smoother(name))}
 
     def _smoother(self, name: Name) -> Smoother | None:
-        cells = self._original.cells[name][self._real_rows(name)]
+        rows = self._real_rows(name)
+        if (units := self._original.units) is not None:  # one person's repeats are no heap
+            rows = rows[first_rows(crossed(units[rows], self._original.codes_of(name)[rows]))]
+        cells = self._original.cells[name][rows]
         is_regular = self._original.columns[name].states(cells) == REGULAR
         ordered = np.sort(cells.values[is_regular]).astype(float)
         varies = len(ordered) and ordered[0] < ordered[-1]

@@ -10,6 +10,7 @@ from synthstat.core.errors import listing
 from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array, Names
+from synthstat.core.units import count_units
 
 _EXPOSING_SIZE = 5
 
@@ -18,7 +19,7 @@ class Strata:
     def __init__(self, original: Table, names: Names, least_size: int) -> None:
         self._names = names
         self._cells = CrossTable([original.codes_of(name) for name in names], original.size)
-        sizes = self._cells.counts
+        sizes = count_units(self._cells.cell, original.unit_of_rows())
         pooled = sizes < least_size
         self.notes: list[Note] = []
         if pooled.any() and len(sizes) > 1:

@@ -35,6 +35,9 @@ class Table:
     def all_rows(self) -> Array:
         return np.arange(self.size, dtype=np.uint32)
 
+    def unit_of_rows(self) -> Array:
+        return self.all_rows() if self.units is None else self.units
+
     def fill(self, name: Name, rows: Array | slice, cells: Cells) -> None:
         """A whole column gets its codes only once they are asked for, which may be never."""
         self.cells[name][rows] = cells

@@ -32,6 +32,7 @@ def allocate_block(problem: Problem, size: int) -> Block:
         codes=np.zeros((len(problem.codes), size), np.uint32),
         y=np.zeros(size),
         weights=np.zeros(size if len(problem.weights) else 0),
+        units=np.zeros(size if problem.n_units else 0, np.int64),
     )
     return Block(copy, np.zeros(size, np.uint32), np.zeros(size, np.uint32))
 
@@ -42,6 +43,8 @@ def gather(problem: Problem, rows: Array, candidates: Array, block: Block) -> No
         block.rows[i], block.source[i], block.problem.y[i] = i, rows[i], problem.y[rows[i]]
         if len(problem.weights):
             block.problem.weights[i] = problem.weights[rows[i]]
+        if problem.n_units:
+            block.problem.units[i] = problem.units[rows[i]]
     for column in candidates:
         for i in range(len(rows) if column >= 0 else 0):
             block.problem.codes[column, i] = problem.codes[column, rows[i]]

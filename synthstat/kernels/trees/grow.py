@@ -7,6 +7,7 @@ import numpy as np
 from synthstat.core.types import Array
 from synthstat.kernels.compiler import inner_kernel
 from synthstat.kernels.trees.block import Block, gather, scatter
+from synthstat.kernels.trees.crowds import Crowd, close_thin_cuts, count_people
 from synthstat.kernels.trees.independence import (
     effective_size,
     evidence,
@@ -35,6 +36,7 @@ class Workspace(NamedTuple):
     tally: Tally
     scratch: Scratch
     line: Line
+    crowd: Crowd
     levels: Array  # the best split so far, in the form of an unordered split
     side: Array  # by code
     spare_rows: Array
@@ -149,6 +151,8 @@ def _choose(
     size, tally, line, candidates = len(rows), work.tally, work.line, work.candidates[top]
     if size < limits.minsplit:
         return -1, 0
+    if problem.n_units and count_people(problem.units, rows, work.crowd) < limits.minsplit:
+        return -1, 0
     n_classes, impurity = _describe(problem, rows, work.response)
     if impurity <= least_gain:
         return -1, 0
@@ -160,7 +164,7 @@ def _choose(
         standardise(work.response, size, n_classes, impurity)
     least_mass = limits.typical_rows * mass / effective if len(problem.weights) else 0.0
     least_gain = TIE if testing else max(least_gain, TIE * impurity)
-    total = work.response.total[:n_classes]
+    total, least = work.response.total[:n_classes], limits.minbucket
     if limits.mtry < len(candidates):
         _shuffle(candidates, work.random)
     best_merit, best_column, best_groups, tried = -np.inf, -1, 0, 0
@@ -182,7 +186,10 @@ def _choose(
         if len(problem.weights):
             weigh_groups(codes, problem.weights, rows, groups, tally, work.scratch)
         line_up(tally, groups, total, ordered, line)
-        gain, cut = best_cut(tally, groups, total, size, mass, limits.minbucket, least_mass, line)
+        gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
+        if problem.n_units and gain > least_gain and (testing or gain > best_merit):
+            close_thin_cuts(codes, problem.units, rows, tally, groups, least, line, work.crowd)
+            gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
         merit = gain
         if testing:
             merit = evidence(tally, groups, total, effective, mass, ordered, line.by_class)

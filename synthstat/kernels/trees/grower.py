@@ -7,6 +7,7 @@ import numpy as np
 from synthstat.core.parallel.threads import in_slices, stop_if_cancelled
 from synthstat.core.types import Array, Rng
 from synthstat.kernels.trees.block import allocate_block, gather, rows_in_cache, scatter
+from synthstat.kernels.trees.crowds import allocate_crowd
 from synthstat.kernels.trees.grow import Progress, Workspace, grow
 from synthstat.kernels.trees.nodes import N_FIELDS, SIZE, START, renumber
 from synthstat.kernels.trees.problem import Limits, Problem
@@ -75,6 +76,7 @@ class _Grower:
             tally,
             scratch,
             line=allocate_line(tally, problem.n_classes),
+            crowd=allocate_crowd(problem, n_rows, n_codes),
             levels=np.zeros_like(tally.code),
             side=np.zeros(n_codes, np.uint8),
             spare_rows=np.zeros(n_rows, np.uint32),

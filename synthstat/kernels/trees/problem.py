@@ -15,6 +15,8 @@ class Problem(NamedTuple):
     y: Array  # by row of the table
     n_classes: int  # 0 for a number
     weights: Array = np.zeros(0)  # by row of the table, if there are any
+    units: Array = np.zeros(0, np.int64)  # by row of the table, if rows can share a person
+    n_units: int = 0
 
 
 class Limits(NamedTuple):

@@ -20,11 +20,13 @@ class Line(NamedTuple):
     order: Array
     score: Array  # by group
     by_class: Array
+    is_closed: Array  # by position: whether no cut may follow it
 
 
 def allocate_line(tally: Tally, n_classes: int) -> Line:
     groups = len(tally.code)
-    return Line(np.zeros(groups, np.uint32), np.zeros(groups), np.zeros(max(n_classes, 1)))
+    by_class = np.zeros(max(n_classes, 1))
+    return Line(np.zeros(groups, np.uint32), np.zeros(groups), by_class, np.zeros(groups, bool))
 
 
 @inner_kernel
@@ -35,7 +37,7 @@ def line_up(tally: Tally, groups: int, total: Array, ordered: bool, line: Line) 
     first principal direction of the shares is a close heuristic (Coppersmith et al. 1999).
     """
     for group in range(groups):
-        line.order[group] = group
+        line.order[group], line.is_closed[group] = group, False
     if ordered or groups <= 2:
         return
     direction = line.by_class[: len(total)]
@@ -124,7 +126,7 @@ def best_cut(
         is_light = (left_mass < least_mass and left_size < _ANY_MASS * minbucket) or (
             mass - left_mass < least_mass and size - left_size < _ANY_MASS * minbucket
         )
-        if left_size >= minbucket and not is_light:
+        if left_size >= minbucket and not is_light and not line.is_closed[position]:
             gain = left_squares / left_mass + right_squares / (mass - left_mass) - parent / mass
             if gain > best_gain * (1 + TIE):
                 best_gain, best = gain, position + 1

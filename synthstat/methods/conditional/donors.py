@@ -9,6 +9,7 @@ from synthstat.core.errors import require_columns
 from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import dealt
 from synthstat.core.types import Array, Name, Names, Rng
+from synthstat.core.units import count_units
 from synthstat.methods.base import Method, Sampler
 from synthstat.methods.predictors import Predictors, Target
 from synthstat.methods.traits import Traits
@@ -103,7 +104,7 @@ class _MatchingValue:
         self._codes, self._values, self._weights = x.codes(), values, x.weights
         self._table = CrossTable(self._codes, len(x))
         self._groups = Groups(self._table.cell, self._weights)
-        self.notes = exposure_notes(self._table)
+        self.notes = exposure_notes(self._table, x.units)
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         codes, donors = x.codes(), np.full(len(x), -1)
@@ -120,9 +121,9 @@ class _MatchingValue:
         return self._values[donors]
 
 
-def exposure_notes(table: CrossTable) -> list[Note]:
+def exposure_notes(table: CrossTable, units: Array) -> list[Note]:
     """Warn where drawing within cells amounts to copying records."""
-    alone = np.count_nonzero(table.counts == 1) / len(table.cell)
+    alone = table.counts[count_units(table.cell, units) == 1].sum() / len(table.cell)
     message = (
         f"{alone:.0%} of the original rows are alone in their cell, so their combinations of "
         "values are copied. Use fewer or coarser columns."

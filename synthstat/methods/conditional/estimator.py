@@ -43,7 +43,7 @@ class Estimator(Method):
 
         A flexible model would otherwise send each row back to its own value.
         """
-        records, record = np.unique(x.rows, return_inverse=True)
+        records, record = np.unique(x.units, return_inverse=True)
         if len(records) < _FOLDS:
             return Sample().fit(x, y, rng)
         matrix, fold = x.to_numpy(), rng.permutation(len(records))[record] % _FOLDS
@@ -53,7 +53,7 @@ class Estimator(Method):
         predict = self._predictor(matrix, y, rng)
         if y.n_classes:
             return _Calibrated(unseen, y.values, predict)
-        return Matcher(unseen[:, 0], y.values, lambda new: predict(new.to_numpy())[:, 0])
+        return Matcher(x, unseen[:, 0], y.values, lambda new: predict(new.to_numpy())[:, 0])
 
     def _predictor(self, matrix: Array, y: Target, rng: Rng) -> Callable[[Array], Array]:
         """It gives a column of numbers, or a column of probabilities for each class."""

@@ -83,6 +83,9 @@ def grow_leaves(
         n_classes=y.n_classes,
         weights=np.zeros(0) if x.table_weights is None else x.table_weights,
     )
+    if table.units is not None:
+        units = table.units.astype(np.int64, copy=False)
+        problem = problem._replace(units=units, n_units=int(units.max()) + 1)
     tried = int(mtry or len(x.names))
     limits = Limits(
         int(minbucket), int(minsplit), float(cp), tried, float(mincriterion), int(minbucket)

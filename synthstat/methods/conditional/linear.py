@@ -178,4 +178,4 @@ class Pmm(_LinearMethod):
 
     def _sampler(self, x: Predictors, y: Target, vary: Callable[[_Line], _Line]) -> Sampler:
         line = _fit_line(x, y.values.astype(float))
-        return Matcher(line.predict(x), y.values, vary(line).predict, line.design.notes)
+        return Matcher(x, line.predict(x), y.values, vary(line).predict, line.design.notes)

@@ -12,10 +12,11 @@ _DONORS = 5
 
 
 class Matcher:
-    """Draws from the five nearest rows, and from all the rows that tie with them."""
+    """Draws from the rows of the five nearest people, and from all the rows that tie with them."""
 
     def __init__(
         self,
+        x: Predictors,
         fitted: Array,
         values: Array,
         predict: Callable[[Predictors], Array],
@@ -24,7 +25,7 @@ class Matcher:
         self._values, self._predict, self.notes = values, predict, notes
         tie = np.unique(fitted, return_inverse=True)[1]
         self._ties, self._tie_by_rank = Groups(tie), np.sort(tie)
-        self._width = min(_DONORS, len(fitted))
+        self._width = min(round(_DONORS * x.rows_per_unit), len(fitted))
         ranked = np.sort(fitted)
         # Past each of these points, the window of nearest rows moves up by one.
         self._moves = (ranked[: -self._width] + ranked[self._width :]) / 2

@@ -44,7 +44,7 @@ class _TreeMethod(Method):
 class Cart(_TreeMethod):
     """A classification or regression tree (Reiter 2005), which is the default of synthpop.
 
-    A leaf has at least `minbucket` rows, and a node is split only if it has three times that.
+    A leaf has at least `minbucket` people, and a node is split only if it has three times that.
     A split must remove the share `cp` of the total impurity; by default any gain will do.
 
     With `draw="balanced"` each leaf deals out its values in their real proportions, to the rows
@@ -104,8 +104,9 @@ class Guarded(_TreeMethod):
 
     def _leaf_size(self, x: Predictors, y: Target) -> int:
         """An exact number does most to make a copy, and its slopes make up for larger leaves."""
-        size = (5 if y.n_classes else 15) * math.cbrt(len(x))
-        return round(max(min(size, len(x) / 20), 40))
+        people = len(x) / x.rows_per_unit
+        size = (5 if y.n_classes else 15) * math.cbrt(people)
+        return round(max(min(size, people / 20), 40))
 
 
 @dataclass(frozen=True, kw_only=True)

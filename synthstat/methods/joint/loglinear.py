@@ -85,7 +85,7 @@ class Catall(TableMethod):
                 cells[:, waiting[possible]], waiting = anywhere[:, possible], waiting[~possible]
             return cells
 
-        exposure = exposure_notes(CrossTable(list(grid.observed), size))
+        exposure = exposure_notes(CrossTable(list(grid.observed), size), block.units)
         return _FromGrid(grid, draw, [*grid.notes, *exposure])
 
 

@@ -20,9 +20,10 @@ _SWEEPS = 10
 
 
 class BalancedLeaves:
-    """The leaves of one tree. No group of under `least` rows is balanced."""
+    """The leaves of one tree. No group of under `least` people is balanced."""
 
     def __init__(self, grown: Leaves, x: Predictors, y: Target, least: int) -> None:
+        least = round(least * x.rows_per_unit)
         self._tree = tree = grown.trees[0]
         values = grown.values.astype(y.values.dtype, copy=False)
         self._starts, self._sizes = tree.runs()

@@ -1,0 +1,48 @@
+"""The distinct records of a table, and how many rows differ from each in only one column."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.types import Array
+
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+def scrambled(numbers: Array, key: int = 0) -> Array:
+    """Give each whole number 64 bits that look random, by the finaliser of SplitMix64."""
+    bits = numbers.astype(np.uint64) + np.uint64((key + 1) * _GOLDEN % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def row_hashes(columns: Sequence[Array]) -> Array:
+    """Give a number that is the same for equal rows, of columns that hold whole numbers."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for position, column in enumerate(columns):
+        hashes += _part(column, position)
+    return hashes
+
+
+def _part(column: Array, position: int) -> Array:
+    return scrambled(column, position << 32)
+
+
+class Records:
+    """`of_row` numbers each row's record. Each record has a `hash`, a `row` and its `count`."""
+
+    def __init__(self, columns: Sequence[Array]) -> None:
+        self._columns = columns
+        self.of_row, self.hashes = pd.factorize(row_hashes(columns))
+        self.counts = np.bincount(self.of_row)
+        self.rows = np.zeros(len(self.counts), np.int64)
+        self.rows[self.of_row] = np.arange(len(self.of_row))
+
+    def neighbours(self) -> Iterator[Array]:
+        """For each column in turn, count the rows that differ from each record in it alone."""
+        for position, column in enumerate(self._columns):
+            rest = pd.factorize(self.hashes - _part(column[self.rows], position))[0]
+            yield np.bincount(rest, self.counts)[rest] - self.counts
