@@ -4,6 +4,7 @@ import numpy as np
 
 from synthstat.core.types import Array
 
+_WINDOW = 6
 _FITS_IN_CACHE = 20_000  # among more values, a search is quicker for sorted queries
 
 
@@ -73,3 +74,12 @@ def even_runs(mass: Array, most: int) -> Array:
     spanning = np.searchsorted(below, marks) - 1
     firsts = np.concatenate([[0], spanning + 1, spanning[mass[spanning] > below[-1] / most]])
     return np.unique(firsts[firsts < len(mass)])
+
+
+def entropy(values: Array, resolution: float) -> float:
+    """Estimate the mean log improbability of a value, from ties and the spacing of neighbours."""
+    ordered, positions = np.sort(values), np.arange(len(values))
+    ties = np.searchsorted(ordered, ordered, "right") - np.searchsorted(ordered, ordered)
+    low, high = (positions - _WINDOW).clip(min=0), (positions + _WINDOW).clip(max=len(values) - 1)
+    nearby = (high - low) / ((ordered[high] - ordered[low]) / resolution + 1)
+    return float(-np.log(np.where(ties >= _WINDOW, ties, nearby).clip(min=1e-300)).mean())

@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from synthstat.core.binning import entropy
 from synthstat.core.types import Array, Name, Rng
 from synthstat.methods.predictors import Predictors
 
 _ROWS = 2000  # that are looked at
 _MOST_INPUTS = 24
 _UNITS_PER_INPUT = 20
-_WINDOW = 6
 _FINE = 100  # distinct values; classes and bins resolve fewer exactly
 _LEAST_GAIN, _LEAST_GAIN_IF_COARSE = 0.3, 1.2  # in entropy
 
@@ -49,16 +49,13 @@ class Baseline:
         candidates = [*np.eye(len(names))[fitted != 0], fitted.round(), fitted]
         resolution = step or 1e-9 * float(np.ptp(y)) or 1.0
         least_gain = _LEAST_GAIN if len(np.unique(y)) > _FINE else _LEAST_GAIN_IF_COARSE
-        best, bar = None, _entropy(y, resolution) - least_gain
+        best, bar = None, entropy(y, resolution) - least_gain
         for coefficients in candidates:
             used = np.flatnonzero(coefficients)
             baseline = cls(tuple(names[j] for j in used), coefficients[used], step)
-            entropy = _entropy(in_steps(y - baseline._sum(inputs[used]), resolution), resolution)
-            if len(used) and entropy < bar:
-                best, bar = (
-                    baseline,
-                    entropy - 0.05,
-                )  # a later, less simple one must be clearly better
+            left = entropy(in_steps(y - baseline._sum(inputs[used]), resolution), resolution)
+            if len(used) and left < bar:
+                best, bar = baseline, left - 0.05  # a later, less simple one must be better
         return best
 
 
@@ -89,12 +86,3 @@ def _least_squares(inputs: Array, is_known: Array, y: Array, most: int) -> Array
     solution = np.linalg.lstsq(design @ design.T, design @ (y - y.mean()), rcond=None)[0]
     coefficients[used] = solution[: len(used)] / lengths[used]
     return coefficients
-
-
-def _entropy(values: Array, resolution: float) -> float:
-    """The mean log improbability of a value, from ties and from the spacing of its neighbours."""
-    ordered, positions = np.sort(values), np.arange(len(values))
-    ties = np.searchsorted(ordered, ordered, "right") - np.searchsorted(ordered, ordered)
-    low, high = (positions - _WINDOW).clip(min=0), (positions + _WINDOW).clip(max=len(values) - 1)
-    nearby = (high - low) / ((ordered[high] - ordered[low]) / resolution + 1)
-    return float(-np.log(np.where(ties >= _WINDOW, ties, nearby).clip(min=1e-300)).mean())
