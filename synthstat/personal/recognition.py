@@ -140,7 +140,7 @@ class Values:
         """This flags the levels that occur and are no placeholders."""
         is_own = self.rows > 0
         commonest = np.argsort(-self.rows, kind="stable")[:100]
-        is_own[commonest] &= [not is_placeholder(v) for v in self.levels.iloc[commonest].tolist()]
+        is_own[[i for i in commonest if is_placeholder(self.levels.iloc[i])]] = False
         return is_own
 
     @cached_property

@@ -12,8 +12,8 @@ from synthstat.core.data.table import as_frames
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note, warn_once
 from synthstat.io import Contents, FilePath, WriteOptions, load, write_sets
-from synthstat.io.options import Options
 from synthstat.io.linked import LinkedTable, write_linked
+from synthstat.io.options import Options
 from synthstat.io.reading import as_path
 from synthstat.io.sidecar.reader import links_in
 from synthstat.io.writing import put_sets

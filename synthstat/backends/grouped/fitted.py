@@ -30,7 +30,7 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import Chunk, chunk_rows, chunks_of
 from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.seeds import Branch, stream
-from synthstat.core.types import Array, FrozenMap
+from synthstat.core.types import Array
 from synthstat.info import SynthesisInfo
 from synthstat.io.linked import LinkedTable, write_linked
 from synthstat.io.writing import put_chunks, require_chunks, write_chunks

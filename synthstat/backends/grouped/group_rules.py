@@ -147,7 +147,7 @@ class GroupRules:
         elif isinstance(rule, Require) and (equation := _equation(rule.expression)):
             (name,), side = equation[0].columns(names), equation[1]
             is_outer = _home(design.real, level, name).level != level
-            if is_outer == side.aggregates or not is_outer and name not in side.columns(names):
+            if is_outer == side.aggregates or (not is_outer and name not in side.columns(names)):
                 self._add_edit(design, name, _Formula(rule.condition, side), names, False)
 
     def _judge_original(self, design: Design) -> None:

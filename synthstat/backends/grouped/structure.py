@@ -128,7 +128,7 @@ def _find_limits(real: Forest, level: Level, starts: Array, usual_wait: float) -
             ):
                 distances = abs(clock.position_of(limit[rows], role == "since") - positions[rows])
                 is_inside = (
-                    (0 < positions[rows]) if role == "since" else positions[rows] < clock.last
+                    (positions[rows] > 0) if role == "since" else positions[rows] < clock.last
                 )
                 if (share := (is_inside & (distances <= usual_wait)).mean()) > closest[role][0]:
                     closest[role] = (share, name)

@@ -99,7 +99,9 @@ class _Columns:
         inputs = inputs[: len(coefficients)]
         coefficients = coefficients * self._scales[target] / self._scales[inputs]
         level = self._centres[target] + fit.level * self._scales[target]
-        return Combination(target, inputs, coefficients, level - coefficients @ self._centres[inputs])
+        return Combination(
+            target, inputs, coefficients, level - coefficients @ self._centres[inputs]
+        )
 
     def _complete_rows(self, target: int, inputs: Array) -> tuple[Array, Array]:
         """Keep the inputs that leave enough rows, and the rows in which something happens."""
