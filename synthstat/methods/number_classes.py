@@ -24,6 +24,7 @@ _GAP_EVIDENCE = 7.0  # a log likelihood ratio
 _WIDE_GAP = 6.0  # times the mean distance between the values of a range
 _DOMINANCE = 4.0  # how many times further out than the rest of a tail together one unit may count
 _OUTERMOST = 3  # the units whose mean is the limit of a tail
+_ROOMY, _MISFIT = 25, 0.7  # a range of fewer units is cut off only for a clear misfit
 _RETRIES = 12
 _TILTS = np.sinh(np.linspace(-9, 9, 1000))
 _MEANS = 0.5 + 0.5 / np.tanh(_TILTS / 2) - 1 / _TILTS  # of exp(tilt * t) between 0 and 1
@@ -80,6 +81,12 @@ class NumberClasses:
         firsts = np.append(even_runs(np.bincount(piece_of, line.mass), most), len(order))
         classes = cls(shared[order], low[order], high[order], means[order], below, firsts, form)
         return classes, classes._class_of(piece_of)[rank]
+
+    @property
+    def points(self) -> Array:
+        """These are the values of the classes that have only one, and NaN for the others."""
+        low, high = self.low[self.firsts[:-1]], self.high[self.firsts[1:] - 1]
+        return np.where(low == high, low, np.nan)
 
     def _class_of(self, pieces: Array) -> Array:
         return np.searchsorted(self.firsts, pieces, "right") - 1
@@ -170,9 +177,19 @@ class _Line:
         if share > 0.2 and (1 - share) ** len(cuts) * len(cuts) < np.exp(-_GAP_EVIDENCE):
             return int(cuts[gaps.argmax()])
         is_tail = first == 0 or end == len(self._rare)
-        if smaller.max() >= MANY and (spanned > self._fair_mass or is_tail):
+        is_wanted = smaller.max() >= MANY and (spanned > self._fair_mass or is_tail)
+        # Each small range takes over some of its units' chance shape, which shows that they are in.
+        if is_wanted and (smaller.max() >= _ROOMY or self._misfit(members) > _MISFIT):
             return int(cuts[smaller.argmax()])
         return 0
+
+    def _misfit(self, members: Array) -> float:
+        """Give Kolmogorov's statistic for a run against the exponential density of its mean."""
+        x, mass = self.x[members] / 2, self.mass[members]
+        places, reached = (x - x[0]) / (x[-1] - x[0] or 1), (mass.cumsum() - mass / 2) / mass.sum()
+        tilt = np.interp(np.average(places, weights=mass), _MEANS, _TILTS.clip(-500, 500))
+        expected = np.expm1(tilt * places) / np.expm1(tilt or 1e-9)
+        return float(np.abs(reached - expected).max() * np.sqrt(mass.sum()))
 
     def describe(self, members: Array) -> tuple[float, float, float]:
         """Give the two limits of a range, and its mean."""

@@ -59,7 +59,8 @@ class Habit:
             before, has_anchor = _known(x, anchor, name)
             if len(rows := np.flatnonzero(is_known & has_anchor)) < MANY:
                 continue
-            steps, ways = _steps(values[rows], before[rows]), [(None, 1.0)]
+            steps = _steps(values[rows], before[rows])
+            ways: list[tuple[Name, Array | float]] = [(None, 1.0)]
             if elapsed is not None and not column.kind.has_levels:
                 ways.append((elapsed, x.cells(elapsed).values[rows].clip(min=1)))
             for per, times in ways:
@@ -110,12 +111,12 @@ def _direction(steps: Array) -> int:
 
 @dataclass(frozen=True, repr=False)
 class Following(Method):
-    """`own` are the summaries of the column itself."""
+    """`own` are the summaries of the column itself. Rows that follow in time have a `position`."""
 
     method: Method
     habit: Habit
     own: Names
-    is_timed: bool
+    position: Name
 
     @property
     def name(self) -> str:
@@ -160,6 +161,7 @@ class _Follower:
 
     def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit, rng: Rng) -> None:
         habit = self._habit = asked.habit
+        is_timed = asked.position is not None
         values, (anchor, usual, has_anchor) = (
             _known(x, habit.name, habit.name)[0],
             habit.expected(x),
@@ -179,15 +181,17 @@ class _Follower:
         if y.n_classes:
             self._class_of = np.full(x.table.columns[habit.name].n_codes + 1, -1)
             self._class_of[values] = y.values
-            self._never = _never(anchor, values, len(self._class_of)) if asked.is_timed else None
+            self._never = _never(anchor, values, len(self._class_of)) if is_timed else None
             target, self._codes = as_classes(values[rest], y.kind)
             self._new = fit(asked.method, seen, target)
         elif habit.anchor in self._names and _moves_in_steps(habit, seen, target):
             self._limits = _limits(values, x.units)
             self._new = _Steps(asked.method, habit, seen, target, fit)
         else:
-            own = () if habit.is_strict else asked.own
-            regression = Regression.fit(asked.method, own, seen, target, fit, rng)
+            regression = None
+            if asked.position is not None:
+                how = asked.method, asked.own, asked.position
+                regression = Regression.fit(*how, seen, target, fit, rng)
             self._new = regression or fit(asked.method, seen, target)
         self.notes = getattr(self._new, "notes", ())
 

@@ -19,6 +19,7 @@ from synthstat.backends.grouped.levels import (
     places_in,
 )
 from synthstat.backends.grouped.pointers import Pointer, find_pointers
+from synthstat.backends.grouped.screening import role_of
 from synthstat.backends.grouped.splitting import Split
 from synthstat.backends.grouped.structure import add_structure
 from synthstat.core.errors import PlanError, SynthstatError, listing, require_columns
@@ -285,6 +286,10 @@ def _narrowed(design: Design, frame: pd.DataFrame, rules: list[Rule], given: Nam
     settings.groups, settings.time, settings.links = (), None, ()
     settings.strata = tuple(name for name in settings.strata if name in frame)
     settings.visit_sequence = tuple(name for name in settings.visit_sequence if name in own)
+    if not (design.settings.visit_sequence or settings.predictors) and level.time is None:
+        bound = {*method, *named, *(rule.column for rule in rules if isinstance(rule, Fixed))}
+        places = places_in(design.real.sizes(level.number)) if level.number else None
+        settings.visit_sequence = role_of(frame[[n for n in own if n not in bound]], places)
     for option in ("smoothing", "predictors", "cont_na", "semicont"):
         by_column = getattr(settings, option).items()
         setattr(settings, option, FrozenMap({n: item for n, item in by_column if n in own}))

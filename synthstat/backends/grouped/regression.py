@@ -1,7 +1,8 @@
 """Draw a number that depends strongly on its own past, by a regression between normal scores.
 
 The method draws the residual. The result is a rank, and the value at that rank comes from a pool
-that the method drew too, so it has the form and the protection of the method's own numbers.
+that the method drew too, so it has the form and the protection of the method's own numbers. Each
+wave of a panel has its own ranks and pool, since prices rise and top codes change.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from synthstat.methods import Method, Predictors, Sampler, Target
 _ROWS = 10_000  # that the regression is fitted to
 _FEW_VALUES = 12
 _LEAST_POOL, _MOST_POOL = 20_000, 200_000
+_MOST_WAVES, _LEAST_WAVE = 40, 50
 _LEAST_EXPLAINED = 0.2
 _MOST_TERMS = 20
 _COMMON_LEVELS = 8
@@ -39,53 +41,75 @@ class Regression:
     terms: tuple[_Term, ...]
     coefficients: Array  # the last is the constant
     residuals: Sampler
-    pool: Array
+    wave: Names  # the column that tells the waves apart, if they are large enough
+    pools: Array  # a row for each of its codes
 
     @classmethod
     def fit(
         cls,
         method: Method,
         own: Names,
+        position: Name,
         x: Predictors,
         y: Target,
         fit: Callable[[Method, Predictors, Target], Sampler],
         rng: Rng,
     ) -> Self | None:
         """Give None unless the column's `own` past explains much of it."""
-        from scipy.special import ndtri
-
         if len(np.unique(y.values)) <= _FEW_VALUES:
             return None
-        ranks = np.argsort(np.lexsort([rng.random(len(x)), y.values]))
-        scores = ndtri((ranks + 0.5) / len(x))
+        sizes = np.bincount(x.table.codes_of(position)[x.rows])
+        is_in_waves = len(sizes) <= _MOST_WAVES and sizes[sizes > 0].min() >= _LEAST_WAVE
+        wave = (position,) if is_in_waves else ()
+        waves = _waves(x, wave)
+        scores = _scores(y.values, waves, x.weights_or_ones, rng)
         rows = np.sort(rng.choice(len(x), min(len(x), _ROWS), replace=False))
-        terms = _candidates(x.take(rows), own, scores[rows])
-        matrix = np.array([term.of(x.take(rows)) for term in terms]).reshape(-1, len(rows))
+        candidates = _candidates(x.take(rows), own, scores[rows])
+        matrix = np.array([term.of(x.take(rows)) for term in candidates]).reshape(-1, len(rows))
         chosen = _forward(matrix, scores[rows])
-        if not any(name in own for j in chosen for name in terms[j].names):
+        terms = tuple(candidates[j] for j in chosen)
+        if not any(name in own for term in terms for name in term.names):
             return None
         design = np.vstack([matrix[chosen], np.ones(len(rows))]).T
         coefficients = np.linalg.lstsq(design, scores[rows], rcond=None)[0]
-        terms = tuple(terms[j] for j in chosen)
         residuals = scores - _predicted(terms, coefficients, x)
         if residuals.var() > 1 - _LEAST_EXPLAINED:
             return None
-        alone, size = x.with_columns(()), int(np.clip(2 * len(x), _LEAST_POOL, _MOST_POOL))
-        pool = fit(method, alone, y).draw(alone.take(np.zeros(size, np.int64)), rng)
-        if not len(pool := np.sort(np.ma.compressed(pool))):
+        # A wave that these rows lack takes the pool of the first row's.
+        standing = np.zeros(x.table.columns[position].n_codes if wave else 1, np.int64)
+        standing[waves] = np.arange(len(x))
+        size = int(np.clip(2 * len(x), _LEAST_POOL, _MOST_POOL)) // len(standing)
+        bare = x.with_columns(wave)
+        pools = fit(method, bare, y).draw(bare.take(standing.repeat(size)), rng)
+        if np.ma.is_masked(pools):
             return None
-        if x.weights is not None:  # the pool stands for the population, and so must the ranks
-            below = np.bincount(ranks, x.weights).cumsum()[ranks] - x.weights / 2
-            scores = ndtri((below / len(x)).clip(0.5 / len(x), 1 - 0.5 / len(x)))
-            residuals = scores - _predicted(terms, coefficients, x)
-        return cls(terms, coefficients, fit(method, x, Target(residuals, 0, Kind.NUMBER)), pool)
+        noise = fit(method, x, Target(residuals, 0, Kind.NUMBER))
+        return cls(terms, coefficients, noise, wave, np.sort(pools.reshape(-1, size)))
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         from scipy.special import ndtr
 
-        residuals = np.ma.filled(self.residuals.draw(x, rng), 0.0)
-        ranks = ndtr(_predicted(self.terms, self.coefficients, x) + residuals) * len(self.pool)
-        return self.pool[ranks.astype(np.int64).clip(max=len(self.pool) - 1)]
+        residuals, size = np.ma.filled(self.residuals.draw(x, rng), 0.0), self.pools.shape[1]
+        ranks = ndtr(_predicted(self.terms, self.coefficients, x) + residuals) * size
+        return self.pools[_waves(x, self.wave), ranks.astype(np.int64).clip(max=size - 1)]
+
+
+def _waves(x: Predictors, wave: Names) -> Array:
+    return x.with_columns(wave).codes()[0] if wave else np.zeros(len(x), np.int64)
+
+
+def _scores(values: Array, waves: Array, weights: Array, rng: Rng) -> Array:
+    """Give the normal quantile of each value's weighted rank in its wave. Ties fall at random."""
+    from scipy.special import ndtri
+
+    order, totals = (
+        np.lexsort([rng.random(len(values)), values, waves]),
+        np.bincount(waves, weights),
+    )
+    below = np.empty(len(values))
+    below[order] = weights[order].cumsum() - weights[order] / 2
+    shares = (below - (totals.cumsum() - totals)[waves]) / totals[waves]
+    return ndtri(shares.clip(0.5 / len(values), 1 - 0.5 / len(values)))
 
 
 def _predicted(terms: tuple[_Term, ...], coefficients: Array, x: Predictors) -> Array:
@@ -98,7 +122,7 @@ def _predicted(terms: tuple[_Term, ...], coefficients: Array, x: Predictors) -> 
 def _candidates(x: Predictors, own: Names, scores: Array) -> list[_Term]:
     """List the scores of numbers and the flags of levels, and the products of the best of each.
 
-    With these, a head's age may count in one way for a spouse and in another for a child.
+    With these, last year's pay may count in one way for those in work and in another for the rest.
     """
     slopes: list[_Term] = []
     flags: dict[Name, list[_Term]] = {}
@@ -106,7 +130,7 @@ def _candidates(x: Predictors, own: Names, scores: Array) -> list[_Term]:
         column = x.table.columns[name]
         counts = np.bincount(codes, minlength=column.n_codes)
         is_level = column.kind.has_levels | (np.arange(len(counts)) < column.first_on_scale)
-        common = [c for c in np.argsort(-counts * is_level, kind="stable")[:_COMMON_LEVELS]]
+        common = np.argsort(-counts * is_level, kind="stable")[:_COMMON_LEVELS]
         flags[name] = [
             _Term((name,), (np.arange(len(counts)) == code,))
             for code in common

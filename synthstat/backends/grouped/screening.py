@@ -7,23 +7,25 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.table import Table
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array, Name, Names
 
 SCREENING_ROWS = 4000
 _BINS = 6
+_MOST_ROLES = 30
 _PRICE = 2.2  # of a degree of freedom, in deviance
 _ROWS_FOR_TWO = 1000  # conditions
 
 
 class _Bins(NamedTuple):
     of: Array
-    count: int
+    size: int
 
     def crossed(self, other: "_Bins") -> "_Bins":
-        return _Bins(self.of * other.count + other.of, self.count * other.count)
+        return _Bins(self.of * other.size + other.of, self.size * other.size)
 
     def fit(self) -> complex:
         """Give the sum of n log n over the cells, and as the imaginary part their number."""
@@ -57,6 +59,23 @@ class Screen:
             change = both.crossed(bins).fit() - given.crossed(bins).fit() - without
             gains[other] = 2 * change.real - _PRICE * max(change.imag, 2)
         return sorted((other for other in gains if gains[other] > 0), key=lambda n: -gains[n])
+
+
+def role_of(frame: pd.DataFrame, places: Array | None) -> Names:
+    """Name the column, if any, that best tells a group's first member from the others.
+
+    It is usually the relation to the head. Ages are far easier to draw once that is known.
+    """
+    if places is None or not places.any():
+        return ()
+    is_first, explained = places[:SCREENING_ROWS] == 0, {}
+    for name, column in frame.iloc[:SCREENING_ROWS].items():
+        codes = pd.factorize(column.astype(str), use_na_sentinel=False)[0]
+        if codes.max() < _MOST_ROLES:
+            shares = np.bincount(codes, is_first) / np.bincount(codes)
+            explained[name] = shares[codes].var() / (is_first.var() or 1)
+    best = max(explained, key=explained.__getitem__, default=None)
+    return (best,) if best is not None and explained[best] > 0.3 else ()
 
 
 def _binned(table: Table, name: Name) -> _Bins:

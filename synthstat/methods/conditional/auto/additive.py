@@ -13,7 +13,7 @@ from synthstat.methods.conditional.auto.zeros import AMPLE
 
 _SEARCH = Search(
     main_evidence=1.5,
-    interaction_evidence=4.0,
+    interaction_evidence=3.0,
     subgroups=20,
     least_units=2.0 * MANY,
     sweeps=3,
@@ -21,7 +21,7 @@ _SEARCH = Search(
 )
 _REFITS = 3
 _CLEARLY_LESS = 0.75
-_NEGLIGIBLE = -4.0  # log odds
+_NEGLIGIBLE = -3.0  # log odds
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,8 +17,8 @@ from synthstat.methods.conditional.auto.features import Axis, Features, layout_o
 from synthstat.methods.conditional.auto.zeros import Zeros
 from synthstat.methods.predictors import Predictors
 
-_LOCATION_BINS = 48
-_TELLING = 0.002  # the share of the variance at which a decision must heed the location
+_LOCATION_BINS = 24
+_TELLING = 0.0002  # the share of the variance at which a decision must heed the location
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,6 +13,7 @@ from synthstat.core.units import FEW, MANY, count_units
 from synthstat.methods.base import Sampler
 from synthstat.methods.conditional.auto.baseline import Baseline, in_steps
 from synthstat.methods.conditional.auto.classes import ClassModel
+from synthstat.methods.conditional.auto.lattice import evening_factors
 from synthstat.methods.number_classes import NumberClasses
 from synthstat.methods.predictors import Predictors, Target
 
@@ -84,6 +85,7 @@ class Numbers:
     @classmethod
     def fit(cls, x: Predictors, values: Array, weights: Array, ruler: Ruler) -> Self:
         classes, y = NumberClasses.of(values, x.units, weights, ruler)
+        weights = weights * evening_factors(classes.points, y, weights)[y]
         return cls(classes, ClassModel.fit(x, y, weights, True) if len(classes) > 1 else None)
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
