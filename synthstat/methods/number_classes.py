@@ -25,6 +25,7 @@ _WIDE_GAP = 6.0  # times the mean distance between the values of a range
 _DOMINANCE = 4.0  # how many times further out than the rest of a tail together one unit may count
 _OUTERMOST = 3  # the units whose mean is the limit of a tail
 _ROOMY, _MISFIT = 25, 0.7  # a range of fewer units is cut off only for a clear misfit
+_PARTS = 20
 _RETRIES = 12
 _TILTS = np.sinh(np.linspace(-9, 9, 1000))
 _MEANS = 0.5 + 0.5 / np.tanh(_TILTS / 2) - 1 / _TILTS  # of exp(tilt * t) between 0 and 1
@@ -144,7 +145,11 @@ class _Line:
         self._below = np.append(0, self.mass.cumsum())
         self._rare = np.flatnonzero(~self.is_shared)
         self._rare_below = np.append(0, self.mass[self._rare].cumsum())
-        self._fair_mass = self._below[-1] / min(self._below[-1] ** 0.4, _MOST_RANGES)
+        # A unit whose values lie all over the scale tells more about its shape than one value does.
+        part = (self._below[rank] / self._below[-1] * _PARTS).astype(np.int64)
+        self._spread = count_units(part, units).sum() / self._below[-1]
+        fair = min((self._spread * self._below[-1]) ** 0.4, _MOST_RANGES)
+        self._fair_mass = self._below[-1] / fair
 
     def ranges(self) -> Iterator[Array]:
         """Yield runs of rare values, each with at least a few units."""
@@ -177,9 +182,10 @@ class _Line:
         if share > 0.2 and (1 - share) ** len(cuts) * len(cuts) < np.exp(-_GAP_EVIDENCE):
             return int(cuts[gaps.argmax()])
         is_tail = first == 0 or end == len(self._rare)
-        is_wanted = smaller.max() >= MANY and (spanned > self._fair_mass or is_tail)
+        size = smaller.max() * self._spread if smaller.max() >= FEW else 0
+        is_wanted = size >= MANY and (spanned > self._fair_mass or is_tail)
         # Each small range takes over some of its units' chance shape, which shows that they are in.
-        if is_wanted and (smaller.max() >= _ROOMY or self._misfit(members) > _MISFIT):
+        if is_wanted and (size >= _ROOMY or self._misfit(members) > _MISFIT):
             return int(cuts[smaller.argmax()])
         return 0
 
@@ -189,7 +195,7 @@ class _Line:
         places, reached = (x - x[0]) / (x[-1] - x[0] or 1), (mass.cumsum() - mass / 2) / mass.sum()
         tilt = np.interp(np.average(places, weights=mass), _MEANS, _TILTS.clip(-500, 500))
         expected = np.expm1(tilt * places) / np.expm1(tilt or 1e-9)
-        return float(np.abs(reached - expected).max() * np.sqrt(mass.sum()))
+        return float(np.abs(reached - expected).max() * np.sqrt(mass.sum() * self._spread))
 
     def describe(self, members: Array) -> tuple[float, float, float]:
         """Give the two limits of a range, and its mean."""
