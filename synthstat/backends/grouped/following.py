@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from synthstat.backends.grouped.regression import Regression
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.form import Ruler
@@ -74,7 +73,7 @@ class Habit:
                     )
                     is_fine = not column.kind.has_levels and chance < 0.25
                     gain = (share - chance) / (1 - chance or 1)
-                    is_usual = gain >= (0.1 if is_fine or chance < 0.1 else 0.6)
+                    is_usual = gain >= (0.03 if is_fine or chance < 0.1 else 0.6)
                     has_order = elapsed is not None and column.kind is not Kind.CATEGORY
                     direction = _direction(steps) if has_order else 0
                     best = cls(name, anchor, step, per, share, bool(is_usual), direction)
@@ -111,12 +110,12 @@ def _direction(steps: Array) -> int:
 
 @dataclass(frozen=True, repr=False)
 class Following(Method):
-    """`own` are the summaries of the column itself. Rows that follow in time have a `position`."""
+    """`own` are the summaries of the column itself."""
 
     method: Method
     habit: Habit
     own: Names
-    position: Name
+    is_timed: bool
 
     @property
     def name(self) -> str:
@@ -130,10 +129,10 @@ class Following(Method):
         return self.method.state_model()
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, False), rng)
+        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, False))
 
     def fit_proper(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, True), rng)
+        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, True))
 
 
 def _fit(method: Method, x: Predictors, y: Target, rng: Rng, proper: bool) -> Sampler:
@@ -159,9 +158,8 @@ class _Constant:
 class _Follower:
     """It works with the codes of a category, and turns them into classes at the end."""
 
-    def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit, rng: Rng) -> None:
+    def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit) -> None:
         habit = self._habit = asked.habit
-        is_timed = asked.position is not None
         values, (anchor, usual, has_anchor) = (
             _known(x, habit.name, habit.name)[0],
             habit.expected(x),
@@ -181,18 +179,14 @@ class _Follower:
         if y.n_classes:
             self._class_of = np.full(x.table.columns[habit.name].n_codes + 1, -1)
             self._class_of[values] = y.values
-            self._never = _never(anchor, values, len(self._class_of)) if is_timed else None
+            self._never = _never(anchor, values, len(self._class_of)) if asked.is_timed else None
             target, self._codes = as_classes(values[rest], y.kind)
             self._new = fit(asked.method, seen, target)
         elif habit.anchor in self._names and _moves_in_steps(habit, seen, target):
             self._limits = _limits(values, x.units)
             self._new = _Steps(asked.method, habit, seen, target, fit)
         else:
-            regression = None
-            if asked.position is not None:
-                how = asked.method, asked.own, asked.position
-                regression = Regression.fit(*how, seen, target, fit, rng)
-            self._new = regression or fit(asked.method, seen, target)
+            self._new = fit(asked.method, seen, target)
         self.notes = getattr(self._new, "notes", ())
 
     def draw(self, x: Predictors, rng: Rng) -> Array:

@@ -13,7 +13,7 @@ from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.types import Array, Name
 
-Kind = Literal["lag", "first", "last", "reference", "mean", "min", "max", "count", "run"]
+Kind = Literal["lag", "first", "last", "reference", "mean", "lead", "min", "max", "count", "run"]
 
 _FEW_VALUES = 20
 _MOST_COUNTED, _MOST_COUNTED_OVER_TIME = 12, 3
@@ -25,7 +25,8 @@ class Summary:
     """One summary of one column over the earlier rows.
 
     "last" is the last regular number, "reference" the value of the reference person, "mean" the
-    mean normal score, "count" the number of rows with one value, and "run" the rows since a change.
+    mean normal score, "lead" how far the last score was above that mean, "count" the number of rows
+    with one value, and "run" the rows since a change.
     """
 
     kind: Kind
@@ -48,8 +49,8 @@ class Summary:
     def before_any(self, size: int) -> Cells:
         if self.is_value:
             return Cells(self.of.blank(size).values, np.ones(size, bool))
-        dtype = np.float64 if self.kind == "mean" else np.int32
-        return Cells(np.zeros(size, dtype), np.full(size, self.kind == "mean"))
+        is_score = self.scores is not None
+        return Cells(np.zeros(size, np.float64 if is_score else np.int32), np.full(size, is_score))
 
 
 def renamed(column: Column, name: Name, real: Cells) -> Column:
@@ -89,8 +90,11 @@ class History:
                 )
             elif summary.scores is not None:
                 score = summary.scores[codes_of(summary.of)]
-                mean = old.values + (score - old.values) / np.where(old.missing, 1, self.place + 1)
-                old = _or(~np.isnan(score), numbers(np.nan_to_num(mean).round(2) + 0.0), old)
+                was = self._previous.get(summary.name, old)
+                mean = was.values + (score - was.values) / np.where(was.missing, 1, self.place + 1)
+                self._previous[summary.name] = _or(~np.isnan(score), numbers(mean), was)
+                shown = np.nan_to_num(mean if kind == "mean" else score - mean).round(2) + 0.0
+                old = _or(~np.isnan(score), numbers(shown), old)
             elif kind == "run":
                 changes = new.differs_from(self._previous.get(summary.name, new))
                 old, self._previous[summary.name] = numbers(old.values * ~changes + 1), new
@@ -141,8 +145,10 @@ def summaries_of(
     if is_timed and (column.kind.has_levels or has_few_values(column)):
         yield Summary("run", column)
     if not column.kind.has_levels and np.count_nonzero(counts[column.first_on_scale :]) > 2:
-        yield Summary("mean", column, scores=normal_scores(column, counts))
-        if not is_timed:
+        yield Summary("mean", column, scores=_normal_scores(column, counts))
+        if is_timed:
+            yield Summary("lead", column, scores=_normal_scores(column, counts))
+        else:
             yield from (Summary("min", column), Summary("max", column))
     if is_timed and not column.kind.has_levels and (column.has_gaps or len(column.specials)):
         yield Summary("last", column)
@@ -152,7 +158,7 @@ def has_few_values(column: Column) -> bool:
     return column.kind.has_levels or column.n_codes <= _FEW_VALUES
 
 
-def normal_scores(column: Column, counts: Array) -> Array:
+def _normal_scores(column: Column, counts: Array) -> Array:
     """Give each code of a number the normal quantile of its rank, or NaN if it is off the scale."""
     from scipy.special import ndtri
 

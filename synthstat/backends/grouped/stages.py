@@ -241,7 +241,7 @@ def _completed(
             x, name, anchors, next(waits) if is_timed else None, name == level.member
         ):
             mine = tuple(s.name for s in summaries if s.of.name == name and s.name in names)
-            method = Following(method, habit, mine, level.position if is_timed else None)
+            method = Following(method, habit, mine, bool(is_timed))
     return replace(step, method=method, predictors=names)
 
 

@@ -118,6 +118,8 @@ class Differences:
             rows = rows[(drawn < self.low) | (drawn > self.high) | ~self.form.holds(drawn)]
             if not len(rows):
                 break
+        if len(self.form.grids) > 1:  # heaps on round numbers do not survive a sum
+            rows = np.arange(len(x))
         numbers[rows] = self.form.round(
             numbers[rows].clip(self.low, self.high), rng, self.low, self.high
         )
