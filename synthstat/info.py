@@ -7,7 +7,6 @@ from typing import Any, Self
 from synthstat.core.errors import FileError, as_names, require_whole
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.core.version import __version__
-from synthstat.methods.special import Fresh, Reweigh
 from synthstat.methods.traits import Role
 from synthstat.plan import Plan
 from synthstat.privacy.guarantee import Privacy
@@ -82,8 +81,8 @@ class SynthesisInfo:
         found = replace(self, **facts)
         # The format gives these two roles by the names of their methods.
         fresh, computed = (
-            tuple(name for name, method in found.methods.items() if method == special.name)
-            for special in (Fresh(), Reweigh())
+            tuple(name for name, method in found.methods.items() if method in special)
+            for special in (("fresh", "fake"), ("reweigh",))
         )
         return replace(found, identifiers=fresh, weight_column=next(iter(computed), found.weights))
 

@@ -16,6 +16,7 @@ from synthstat.backends.sizes import Sizes
 from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note
 from synthstat.core.parallel.workers import Workers
+from synthstat.core.seeds import SEED_BITS
 from synthstat.core.types import Name, Names
 from synthstat.info import info_of
 from synthstat.io import read_with_notes
@@ -130,6 +131,7 @@ class Backend(ABC):
     supports: ClassVar[frozenset[Feature]] = frozenset({Feature.IN_MEMORY})
     default_method: ClassVar[str] = DEFAULT_METHOD
     follows_synthpop: ClassVar[bool] = False
+    seed_bits: ClassVar[int] = SEED_BITS
     privacy: Privacy | None = None
 
     def __init__(self, settings: Settings, workers: Workers, timeout: float | None = None) -> None:

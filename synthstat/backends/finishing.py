@@ -1,37 +1,40 @@
-"""What is done to the rows of every backend: fresh identifiers, the header, and the labels."""
+"""What is done to the rows of every backend: made-up fields, a last look, and the labels."""
 
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from synthstat.backends.identifiers import Numbering, fresh_values
-from synthstat.core.data.codecs import Codec
+from synthstat.backends.last_look import LastLook
 from synthstat.core.data.dtypes import without_categories
 from synthstat.core.data.table import assemble
-from synthstat.core.seeds import Branch, stream
-from synthstat.core.types import Name
+from synthstat.core.seeds import Branch, derived_seed, stream
+from synthstat.core.types import Array, Name, Rng
 from synthstat.io.metadata import carry_over
+from synthstat.personal.patterns import Numbering
+from synthstat.personal.people import People
 from synthstat.plan import Planned
+from synthstat.plan.personal_columns import MadeUp
 
 Rows: TypeAlias = Mapping[Name, pd.Series] | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
 class Finishing:
-    """An identifier without a codec gets row numbers, which rest on no real value."""
+    """`undrawn` has the levels that no set can have, which a file in chunks must not list."""
 
     template: pd.DataFrame
-    identifiers: Mapping[Name, Codec | None]
-    finest_times: Mapping[Name, pd.Series]
-    numbering: Numbering | None = None  # if these rows are only a part of each set
+    made_up: MadeUp = field(default_factory=MadeUp)
+    finest_times: Mapping[Name, pd.Series] = field(default_factory=dict)
+    last_look: LastLook | None = None
+    undrawn: Mapping[Name, list[object]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, planned: Planned) -> Self:
-        identifiers = {name: planned.codecs[name] for name in planned.plan.identifiers}
-        return cls(planned.template, identifiers, planned.finest_times)
+        parts = planned.finest_times, LastLook.of(planned), planned.undrawn_levels()
+        return cls(planned.template, planned.made_up, *parts)
 
     def apply(
         self,
@@ -40,28 +43,54 @@ class Finishing:
         seed: int,
         given: Mapping[Name, pd.Series],
         in_chunks: bool,
+        part: Numbering | None = None,
     ) -> Generator[pd.DataFrame, None, None]:
-        """Finish the pieces of sets of `k` rows, which come in order."""
-        done, header = 0, self.template.columns
+        """Finish the pieces of sets of `k` rows, which come in order. Each may be only a `part`."""
+        done = 0
         for rows in drawn:
-            columns = {name: column.reset_index(drop=True) for name, column in rows.items()}
-            size = len(next(iter(columns.values()), rows))
-            for position, name in enumerate(self.identifiers):
-                fresh = self._fresh(name, size, k, *divmod(done, k), position, seed)
-                # Each chunk would have categories of its own.
-                columns[name] = given.get(name, without_categories(fresh) if in_chunks else fresh)
-            frame = assemble([columns[name] for name in header], header)
-            carry_over(self.template, [frame], self.identifiers)
-            done += size
+            copy, start = divmod(done, k)
+            first, total, key = part or (0, k, seed)
+            key = derived_seed(stream(key, Branch.IDENTIFIERS, copy))
+            rng = stream(seed, Branch.IDENTIFIERS, copy, start)
+            columns, _ = self.complete(rows, Numbering(first + start, total, key), in_chunks, rng)
+            columns |= {name: given[name] for name in self.made_up.fields if name in given}
+            frame = assemble([columns[name] for name in self.template], self.template.columns)
+            carry_over(self.template, [frame], self.renewed)
+            done += len(frame)
             yield frame
 
-    def _fresh(
-        self, name: Name, size: int, k: int, copy: int, start: int, position: int, seed: int
-    ) -> pd.Series:
-        if (codec := self.identifiers[name]) is None:
-            return pd.Series(np.arange(start, start + size) + 1)
-        numbering = self.numbering or Numbering(0, k)
-        rng = stream(seed, Branch.IDENTIFIERS, copy, start, position)
-        return fresh_values(
-            name, codec, size, rng, numbering._replace(first=numbering.first + start)
+    @property
+    def renewed(self) -> list[Name]:
+        """These columns have none of their real values, and so must have none of their labels."""
+        return [*self.made_up.fields, *self.made_up.stand_ins]
+
+    def complete(
+        self,
+        rows: Rows,
+        numbering: Numbering,
+        in_chunks: bool,
+        rng: Rng,
+        above: tuple[People, Array] | None = None,
+    ) -> tuple[dict[Name, pd.Series], People]:
+        """`above` has the households of these rows, and the household of each."""
+        columns = {name: column.reset_index(drop=True) for name, column in rows.items()}
+        size, made_up = len(next(iter(columns.values()), rows)), self.made_up
+        if self.last_look:
+            self.last_look.take(columns, is_first=not numbering.first)
+        for name, stand_in in made_up.stand_ins.items():
+            columns[name] = stand_in.complete(columns[name], rng)
+        people = People(made_up.naming, columns, size, rng, above)
+        # A full name may need another forename, so the fields that follow it must wait.
+        fields = sorted(
+            made_up.fields.items(), key=lambda item: not item[1] or item[1].kind != "name"
         )
+        for position, (name, one) in enumerate(fields):
+            own = numbering._replace(key=numbering.key + 8 * position)
+            columns[name] = (
+                one.invent(people, own) if one else pd.Series(own.first + 1 + np.arange(size))
+            )
+        for name in self.renewed if in_chunks else ():  # each would have categories of its own
+            columns[name] = without_categories(columns[name])
+        for name, levels in self.undrawn.items() if in_chunks else ():
+            columns[name] = columns[name].cat.remove_categories(levels)
+        return columns, people

@@ -6,7 +6,7 @@ on. A second fits, draws and writes each.
 
 import hashlib
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,6 @@ import pandas as pd
 from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
 from synthstat.backends.destination import Destination, Written
 from synthstat.backends.finishing import Finishing, Rows
-from synthstat.backends.identifiers import Numbering, obstacles_in
 from synthstat.backends.native import Native
 from synthstat.backends.native.engine import Engine
 from synthstat.backends.sizes import Sizes, rows_at_once
@@ -28,7 +27,7 @@ from synthstat.core.memory import require_room_to_fit
 from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.sampling import rounded_to_total
-from synthstat.core.seeds import Branch, stream
+from synthstat.core.seeds import SEED_BITS, Branch, derived_seed, stream
 from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.info import SynthesisInfo, info_of
 from synthstat.io import partitions
@@ -36,6 +35,8 @@ from synthstat.io.chunked import append_parquet
 from synthstat.io.partitions import DATA_FILE, SIDECAR, Partition
 from synthstat.io.sidecar.writer import describe, digest_of
 from synthstat.io.writing import next_rows
+from synthstat.personal.fields import Field
+from synthstat.personal.patterns import Numbering
 from synthstat.plan import Plan, Planned, Settings, plan_for
 
 
@@ -44,7 +45,7 @@ class _Survey(NamedTuple):
 
     plan: Plan
     notes: list[Note]
-    obstacles: dict[Name, list[Any]]
+    fields: Mapping[Name, Field | None]
     people: float  # the rows, or the sum of the weights if the models use them
     counted: int  # the rows, less any of no weight
 
@@ -55,6 +56,7 @@ class _Order(NamedTuple):
     partition: Partition
     k: int
     numbering: Numbering
+    fields: Mapping[Name, Field | None]
     people: float  # whom its rows are to stand for, if the models use the weights
 
 
@@ -88,7 +90,7 @@ class Partitioned(Backend):
                 "own might copy records. Merge them with others, or lower `minstratumsize`."
             )
         surveys = self.workers.map_singly(partial(_survey, settings), found, "fit")
-        fresh = [set(survey.obstacles) for survey in surveys]
+        fresh = [set(survey.fields) for survey in surveys]
         if doubtful := set.union(*fresh) - set.intersection(*fresh):
             raise PlanError(
                 f"{listing(sorted(map(str, doubtful)))} look like identifiers in only some "
@@ -98,7 +100,7 @@ class Partitioned(Backend):
         usual, template = _population(surveys) or n, pd.DataFrame()
         notes = _merged([survey.notes for survey in surveys], [part.name for part in found])
         sizes, source = Sizes(plan, n, usual, template), (folder, found, surveys)
-        return Prepared(self, plan, tuple(notes), sizes, Finishing(template, {}, {}), source)
+        return Prepared(self, plan, tuple(notes), sizes, Finishing(template), source)
 
     def fit(self, prepared: Prepared, seed: int) -> Fitted:
         return _Deferred(prepared, seed)
@@ -120,7 +122,7 @@ class _Deferred(Fitted):
         destination.options.refuse_dialect()
         m, settings, workers = request.m, self.backend.settings, self.backend.workers
         targets = partitions.new_folders(destination.path, m, self._folder)
-        orders, seeds = self._orders(request.k), (self._seed, request.seed)
+        orders, seeds = self._orders(request.k, request.seed), (self._seed, request.seed)
         with partitions.draft_folder(targets[0]) as draft:
             make = partial(_make, settings, workers.quiet(), seeds, draft, m)
             made = workers.map_singly(make, orders, "draw")
@@ -134,18 +136,19 @@ class _Deferred(Fitted):
         notes = self._notes(orders, [one.notes for one in made])
         return Written(tuple(targets), request.k, request.seed, (*self.notes, *notes))
 
-    def _orders(self, k: int) -> list[_Order]:
+    def _orders(self, k: int, seed: int) -> list[_Order]:
         """Each partition gets its share of the rows, and its own run of identifiers."""
-        obstacles = {
-            name: [value for survey in self._surveys for value in survey.obstacles[name]]
+        fields = {
+            name: Field.as_one([own for s in self._surveys if (own := s.fields[name])])
             for name in self.plan.identifiers
         }
         orders, first, are_equal = [], 0, self.info.weights is None
         sizes = self._shares(k, may_be_empty=are_equal)
-        for partition, survey, size in zip(self._partitions, self._surveys, sizes, strict=True):
+        for i, (partition, survey) in enumerate(zip(self._partitions, self._surveys, strict=True)):
+            size, own = sizes[i], {name: each[i] for name, each in fields.items()}
             rows_at_once(survey.plan, partition.rows, size)
             people = self._people.sum() * size / k if are_equal else survey.people
-            orders.append(_Order(partition, size, Numbering(first, k, obstacles), people))
+            orders.append(_Order(partition, size, Numbering(first, k, seed), own, people))
             first += size
         return [order for order in orders if order.k]
 
@@ -212,8 +215,7 @@ def _survey(settings: Settings, partition: Partition) -> _Survey:
     plan, people, counted = planned.plan, float(partition.rows), partition.rows
     if plan.weights and plan.weights.weighs_models and planned.weights is not None:
         people, counted = float(planned.weights.sum()), int(np.count_nonzero(planned.weights))
-    obstacles = {name: obstacles_in(planned.codecs[name]) for name in plan.identifiers}
-    return _Survey(plan, list(planned.notes), obstacles, people, counted)
+    return _Survey(plan, list(planned.notes), planned.made_up.fields, people, counted)
 
 
 def _make(
@@ -230,9 +232,12 @@ def _make(
         planned = _planned(settings, partition)
         engine = Engine(_standing_for(order.people, planned), fitting_seed, workers)
         request = Draw(order.k, m, drawing_seed, in_chunks=True)
-        finishing = replace(Finishing.of(planned), numbering=order.numbering)
+        made_up = replace(planned.made_up, fields=order.fields)
+        finishing = replace(Finishing.of(planned), made_up=made_up)
         drawn = engine.in_chunks(request)
-        with closing(finishing.apply(drawn, order.k, drawing_seed, {}, True)) as chunks:
+        with closing(
+            finishing.apply(drawn, order.k, drawing_seed, {}, True, order.numbering)
+        ) as chunks:
             for file in files:
                 append_parquet(next_rows(chunks, order.k), file, partition.schema)
             next(chunks, None)  # which completes the notes
@@ -272,7 +277,7 @@ def _planned(settings: Settings, partition: Partition) -> Planned:
 def _seed_of(partition: Partition, seed: int) -> int:
     """Derive it from the name, so that no other partition has a say in it."""
     name = int.from_bytes(hashlib.sha256(partition.name.encode()).digest()[:16])
-    return int(stream(seed, Branch.PARTITIONS, name).integers(2**63))
+    return derived_seed(stream(seed, Branch.PARTITIONS, name), SEED_BITS)
 
 
 @contextmanager

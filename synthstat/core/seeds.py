@@ -1,14 +1,16 @@
 """Seeds, and the independent random streams that follow from one."""
 
+import hashlib
 import secrets
 from enum import IntEnum
 
 import numpy as np
 
 from synthstat.core.errors import require_whole
-from synthstat.core.types import Rng
+from synthstat.core.types import Array, Rng
 
-LARGEST_R_SEED = 2**31 - 1
+SEED_BITS, R_SEED_BITS = 128, 31
+_SALTING_ROWS = 50_000
 
 
 class Branch(IntEnum):
@@ -33,13 +35,20 @@ def seeded(seed: int) -> Rng:
     return stream(require_whole(seed, "seed", least=0))
 
 
-def chosen_seed(given: object) -> int:
+def chosen_seed(given: object, bits: int = SEED_BITS) -> int:
     """Check the user's seed, or choose one from a secure source if they gave none."""
-    if given is None:
-        return secrets.randbelow(LARGEST_R_SEED)
-    return require_whole(given, "seed", least=0)
+    return secrets.randbits(bits) if given is None else require_whole(given, "seed", least=0)
 
 
-def derived_seed(rng: Rng) -> int:
-    """Draw a seed for a further synthesis, in the range that every backend accepts."""
-    return int(rng.integers(LARGEST_R_SEED))
+def derived_seed(rng: Rng, bits: int = R_SEED_BITS) -> int:
+    """Draw a seed for a further synthesis, by default in the range that every backend accepts."""
+    return int.from_bytes(rng.bytes(SEED_BITS // 8)) >> (SEED_BITS - bits)
+
+
+def salt_of(codes: Array) -> int:
+    """Give a digest of the original's `codes`, which have a row for each column.
+
+    It is mixed into the draws, or else the release alone would confirm a guess at a small seed.
+    """
+    some = np.ascontiguousarray(codes[:, :: 1 + codes.shape[1] // _SALTING_ROWS], "<u4")
+    return int.from_bytes(hashlib.sha256(some.tobytes()).digest()[:16])

@@ -10,7 +10,6 @@ import pandas as pd
 
 from synthstat.core.binning import nist_edges, pooled_edges
 from synthstat.core.crosstab import joint_cells
-from synthstat.core.data.codecs import codec_for
 from synthstat.core.data.grouping import group_numbers
 from synthstat.core.data.table import as_frame, shared_codes
 from synthstat.core.data.variables import Classes, Variable, pool
@@ -28,7 +27,9 @@ from synthstat.evaluation.release import Release, Synthetic, weights_of
 from synthstat.evaluation.units import Groups, Layout, Units
 from synthstat.io.align_names import matched
 from synthstat.io.metadata import declared_missing
-from synthstat.plan.identifiers import is_named_like_id, looks_like_identifier
+from synthstat.personal.headings import is_named_like_id
+from synthstat.personal.recognition import Kind as FieldKind
+from synthstat.personal.recognition import recognise
 from synthstat.result import Synthesis
 
 Columns = Iterable[Name] | None
@@ -217,13 +218,15 @@ class Comparison:
         column = self.frames[0][name]
         if name in self.release.identifiers or name in self.units.keys:
             return True
-        if column.dtype.kind in "iuf":
-            # Sorted whole numbers may be data, unless they were named or replaced as an id is.
-            is_suspect = looks_like_identifier(name, codec_for(column))
-            return is_suspect and (is_named_like_id(name) or not shares_values(self.variable(name)))
-        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
-            return False
-        return bool(column.nunique() >= max(_MANY_LEVELS, _NEARLY_UNIQUE * column.count()))
+        if not (found := recognise(column)) or found.kind in (FieldKind.POSTCODE, FieldKind.TEXT):
+            is_text = pd.api.types.infer_dtype(column) in ("string", "categorical")
+            return is_text and column.nunique() >= max(
+                _MANY_LEVELS, _NEARLY_UNIQUE * column.count()
+            )
+        if column.dtype.kind in "iuf" and not (found.is_plain or is_named_like_id(name)):
+            # Whole numbers may be data, unless they were replaced as an identifier is.
+            return not shares_values(self.variable(name))
+        return found.is_plain or column.dtype.kind in "iuf" or column.nunique() >= _MANY_LEVELS
 
     def note_kept(self, variables: Sequence[Variable], message: str) -> None:
         self.notes += [

@@ -18,6 +18,7 @@ from synthstat.io.atomic import check_writable, is_own_output, numbered, replace
 from synthstat.io.chunked import append_parquet, append_text
 from synthstat.io.formats import TEXT, ending, format_of, is_gzipped
 from synthstat.io.layout import Layout
+from synthstat.io.metadata import without_undrawn_levels
 from synthstat.io.options import check_dialect
 from synthstat.io.reading import FilePath, as_path
 from synthstat.io.sidecar.reader import unchanged_files
@@ -122,7 +123,8 @@ def put_sets(
     drafts: Sequence[Path],
 ) -> tuple[Summary, list[int]]:
     """Write the sets of a release to their drafts, and gather what its sidecar is to say."""
-    frames, summary = [frame[list(frames[0].columns)] for frame in frames], Summary()
+    frames = without_undrawn_levels([frame[list(frames[0].columns)] for frame in frames])
+    summary = Summary()
     return summary, [len(summary.add(f)) for f in _put(frames, options, notes, files, drafts)]
 
 

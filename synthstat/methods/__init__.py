@@ -7,6 +7,7 @@ from synthstat.methods.conditional.glm import Logreg, Poisson, Polr, Polyreg
 from synthstat.methods.conditional.linear import Cubertnorm, Lognorm, Norm, Normrank, Pmm, Sqrtnorm
 from synthstat.methods.conditional.trees import Bag, Cart, Ctree, Guarded, Ranger, Rf, Survctree
 from synthstat.methods.dummy import Dummy
+from synthstat.methods.fake import Fake
 from synthstat.methods.joint.copula import Copula
 from synthstat.methods.joint.fleishman import Fleishman
 from synthstat.methods.joint.ipso import IPSO
@@ -31,6 +32,7 @@ __all__ = [
     "Cubertnorm",
     "DPHistogram",
     "Dummy",
+    "Fake",
     "Fleishman",
     "Guarded",
     "Ipf",

@@ -43,6 +43,8 @@ class Traits:
         Whether it releases no value that few people have. Rules and exact functions then do not.
     can_be_smoothed, smoothing
         Whether its real numbers may be smoothed, and the smoothing that rare ones get unasked.
+    may_copy
+        Whether it gives whole real records by design, so that the last look is not to stop it.
     learns_nothing
         Whether its values rest on no real data at all.
     uses_blas
@@ -69,6 +71,7 @@ class Traits:
     hides_rare_values: bool = False
     can_be_smoothed: bool = True
     smoothing: str | None = None
+    may_copy: bool = False
     learns_nothing: bool = False
     uses_blas: bool = False
     is_balanced: bool = False

@@ -161,7 +161,9 @@ class Values:
         is_varied = isinstance(self.codec, Labels) and self.is_own.sum() >= _MANY_VALUES
         if not is_varied or headings.is_named_like_class(self.name):
             return None
-        return spelling_of(self.sample(self.is_own))
+        rare = self.rows[self.rows < FEW].sum() / self.rows.sum()
+        is_sparse = rare >= (0.5 if self.is_declared else 0.05)
+        return spelling_of(self.sample(self.is_own)) if is_sparse else None
 
     def finding(self) -> Finding | None:
         if isinstance(self.codec, Labels):

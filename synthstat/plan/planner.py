@@ -5,26 +5,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.codecs import Codec, Labels, Numbers, codec_for
+from synthstat.core.data.codecs import Codec, codec_for
 from synthstat.core.data.column import Column
+from synthstat.core.data.missing_codes import evident_codes
 from synthstat.core.data.table import Table, as_frame, assemble, check_finite
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.memory import require_room_to_fit
 from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import effective_size
 from synthstat.core.types import Array, FrozenMap, Name, Names
+from synthstat.core.units import FEW, count_units
 from synthstat.io.chunked import finest_times
-from synthstat.io.metadata import declared_missing
+from synthstat.io.metadata import declared_missing, without_rare_codes
 from synthstat.methods import Method, Passive, Sample
 from synthstat.methods.base import MethodBase, PlanDraft
+from synthstat.methods.conditional.derived import Derived
 from synthstat.methods.dummy import uses_no_data, with_stand_ins
-from synthstat.methods.special import Fresh, Keep
+from synthstat.methods.special import Keep
 from synthstat.methods.traits import Role
-from synthstat.personal.recognition import Values
-from synthstat.personal.repeats import units_in
+from synthstat.personal.patterns import Taken
 from synthstat.plan.blocks import adjust
+from synthstat.plan.equations import solve_equations
 from synthstat.plan.function_keeping import keep_functions
-from synthstat.plan.identifiers import doubts, looks_like_identifier
+from synthstat.plan.personal_columns import MadeUp, PersonalColumns
 from synthstat.plan.plan import Plan, Step
 from synthstat.plan.resolve_method import check_suits
 from synthstat.plan.rule_checks import check_satisfiable, notes_on_rules
@@ -33,11 +36,11 @@ from synthstat.plan.smoothing import asked_smoothing, guard_rare_values
 from synthstat.plan.training_table import TrainingCopy, free_rows
 from synthstat.plan.visit_order import arrange, needs_of
 from synthstat.plan.weight_roles import real_weights, settle_weights
-from synthstat.rules import Fixed
+from synthstat.rules import Fixed, Require
 
 _TINY_TABLE = 30
 _ABOUT_THE_ORIGINAL = {  # kinds of note that mean nothing for a dummy file
-    *("original_breaks_rule", "original_breaks_formula", "copies_records", "possible_identifier"),
+    *("original_breaks_rule", "original_breaks_formula", "copies_records", "repeats"),
     *("strata_pooled", "tiny_table"),
 }
 
@@ -55,10 +58,27 @@ class Planned:
     weights: Array | None
     template: pd.DataFrame  # no rows, but the original's header, dtypes and labels
     finest_times: dict[Name, pd.Series]
+    limits: tuple[Require, ...]  # that computed columns should keep to, as the real ones do
+    made_up: MadeUp
+    exposed: dict[Name, Taken]  # the real identifiers that a model might release
+
+    def undrawn_levels(self) -> dict[Name, list[object]]:
+        """List the categories that no row has, or that are too rare for their method to draw."""
+        found, units = {}, self.table.unit_of_rows()
+        for step in (step for step in self.plan.steps if step.method.role is Role.MODELLED):
+            for name in (name for name in step.columns if not self.plan.fixed_rules(name)):
+                codec, traits = self.codecs[name], step.method.traits
+                is_categorical = isinstance(self.template[name].dtype, pd.CategoricalDtype)
+                if is_categorical and not codec.source and not traits.learns_nothing:
+                    levels = self.template[name].cat.categories
+                    counts = count_units(self.table.codes_of(name), units, len(levels) + 1)[1:]
+                    found[name] = levels[counts < (FEW if traits.hides_rare_values else 1)].tolist()
+        return {name: levels for name, levels in found.items() if levels}
 
     def original(self) -> pd.DataFrame:
         """Rebuild the table from its codecs, which spares keeping a second copy of it."""
-        columns = [codec.decode(codec.cells) for codec in self.codecs.values()]
+        codecs = (codec.source or codec for codec in self.codecs.values())
+        columns = [codec.decode(codec.cells) for codec in codecs]
         frame = assemble(columns, self.template.columns)
         frame.attrs = self.template.attrs
         # The stand-ins of a dummy file are not as many as the real rows.
@@ -83,6 +103,7 @@ def plan_for(
     n = None if is_schema else len(data)
     data = with_stand_ins(data, settings.default_method, settings.method)
     require_room_to_fit(*data.shape)
+    data = without_rare_codes(data)
     settings = settings.with_declared(declared_missing(data))
     planned = _Planner(data, settings, given, not as_synthpop, units).planned
     notes = (note for note in planned.notes if not (is_dummy and note.kind in _ABOUT_THE_ORIGINAL))
@@ -104,11 +125,21 @@ class _Planner:
         self._codecs = {n: self._codec(n, data.iloc[:, i]) for i, n in enumerate(self._names)}
         weight = settings.weights and settings.weights.column
         weights = real_weights(weight, self._codecs[weight]) if settings.weights else None
-        self._identifiers = self._find_identifiers()
-        self._units = self._find_units() if units is None else units
+        self._personal = personal = PersonalColumns(self._codecs, settings, units)
+        self._identifiers = personal.identifiers
         chosen = {name: self._method(name, given) for name in self._names}
         self._weights = settle_weights(chosen, settings)
-        steps, moves = arrange(chosen, settings, self._adjusted(chosen).late, keep_first=native)
+        bound = {name for rule in settings.rules for name in rule.columns_in(self._names)}
+        bound |= {name for method in chosen.values() for name in method.inputs(self._names)}
+        made_up = personal.settle(chosen, dict(data.dtypes.items()), bound)
+        self._notes += personal.notes
+        self._settings = settings = self._with_missing_codes(chosen, native)
+        late, limits = self._adjusted(chosen).late, list[Require]()
+        if native:
+            limits, sums = solve_equations(chosen, self._codecs, settings)
+            self._notes += sums
+        steps, moves = arrange(chosen, settings, late, keep_first=native)
+        moves = [note for note in moves if not isinstance(chosen[note.column], Derived)]
         self._check_roles(steps)
         made_last = (Role.IDENTIFIER, Role.WEIGHT)
         codecs = {n: codec for n, codec in self._codecs.items() if chosen[n].role not in made_last}
@@ -128,8 +159,20 @@ class _Planner:
         if len(data) < _TINY_TABLE:
             message = f"With only {len(data)} rows, synthetic records may well equal real ones."
             self._notes.append(caution(None, "tiny_table", message))
-        material = (self._codecs, table, ties, weights, data.iloc[:0].copy(), finest_times(data))
-        self.planned = Planned(plan, tuple(self._notes), len(data), *material)
+        self.planned = Planned(
+            plan=plan,
+            notes=tuple(self._notes),
+            n=len(data),
+            codecs=self._codecs,
+            table=table,
+            ties=ties,
+            limits=tuple(limits),
+            weights=weights,
+            template=data.iloc[:0].copy(),
+            finest_times=finest_times(data),
+            made_up=made_up,
+            exposed=personal.exposed(chosen),
+        )
 
     def _adjusted(self, chosen: dict[Name, MethodBase]) -> PlanDraft:
         """Let the methods change `chosen` and the codecs in place."""
@@ -158,43 +201,24 @@ class _Planner:
         check_finite(name, codec.cells)
         return codec
 
-    def _find_identifiers(self) -> Names:
-        named, method = self._settings.identifiers, self._settings.method
-        if named is not None:
-            for name in named:
-                if name in method and method[name] != Keep():
-                    raise PlanError(f"{name!r} is in both `identifiers` and `method`. Choose one.")
-                if not isinstance(self._codecs[name], Labels | Numbers):
-                    raise PlanError(
-                        f"`identifiers` names {name!r}, which holds dates or durations. Only text "
-                        "and numbers can be given fresh values; drop the column or synthesise it."
-                    )
-            return named
-        found = []
-        for name, codec in self._codecs.items():
-            is_weight = self._settings.weights and name == self._settings.weights.column
-            if is_weight or method.get(name, self._settings.default_method).traits.learns_nothing:
-                continue
-            if method.get(name, Keep()) == Keep() and looks_like_identifier(name, codec):
-                found.append(name)
-            else:
-                self._notes += doubts(name, codec)
-        return tuple(found)
-
-    def _find_units(self) -> Array | None:
-        default, method = self._settings.default_method, self._settings.method
-        real = (n for n in self._names if not method.get(n, default).traits.learns_nothing)
-        columns = [Values(name, self._codecs[name]) for name in real]
-        if (units := units_in({column: column.finding() for column in columns})) is not None:
-            message = (
-                f"Some rows seem to repeat a person or other unit, so the {len(units):,} rows "
-                f"count as {units.max() + 1:,} units wherever rare values are protected."
-            )
-            self._notes.append(Note(None, "repeats", message))
-        return units
+    def _with_missing_codes(self, chosen: dict[Name, MethodBase], native: bool) -> Settings:
+        """Odd texts among numbers are missing codes, and so are evident ones such as -8."""
+        found = {name: odd for name, odd in self._personal.odd_texts.items() if odd}
+        for name in (name for name in self._names if name not in self._settings.cont_na):
+            is_modelled = chosen[name].role is Role.MODELLED and native
+            if (
+                is_modelled
+                and not self._codecs[name].source
+                and name not in self._settings.semicont
+            ):
+                if codes := evident_codes(self._codecs[name], self._personal.units):
+                    found[name] = codes
+                    message = f"{listing(codes)} is taken to mean missing. `cont_na` changes that."
+                    self._notes.append(Note(name, "missing_code", message))
+        return self._settings.with_declared(found)
 
     def _method(self, name: Name, given: Names) -> MethodBase:
-        method = self._settings.method.get(name, self._settings.default_method)
+        method = self._settings.method_of(name)
         if name in given:
             derived = method.role is Role.COMPUTED and set(method.inputs(self._names)) - set(given)
             if derived or method.partners():
@@ -203,15 +227,7 @@ class _Planner:
                     "drawn without regard to that. Leave it out of `given`."
                 )
             return Keep()
-        if name not in self._identifiers:
-            return method
-        if method == Keep():
-            message = 'It looks like an identifier, and "keep" copies it into the output.'
-            self._notes.append(caution(name, "identifier_kept", message))
-            return method
-        message = "It gets fresh values as an identifier. Set `identifiers` to change that."
-        self._notes.append(Note(name, "identifier", message))
-        return Fresh()
+        return self._personal.method_of(name) if name in self._identifiers else method
 
     def _check_roles(self, steps: list[Step]) -> None:
         settings, names = self._settings, self._names
@@ -227,7 +243,7 @@ class _Planner:
             uses |= needs_of(step, settings, names)
             uses |= dict.fromkeys(step.columns[1:], repr(step.method))
         for step in steps:
-            if step.method == Fresh() and (name := step.columns[0]) in uses:
+            if step.method.role is Role.IDENTIFIER and (name := step.columns[0]) in uses:
                 raise PlanError(
                     f"{uses[name]} uses {name!r}, which gets fresh values as an identifier. If it "
                     "is none, pass `identifiers` without it."
@@ -240,7 +256,7 @@ class _Planner:
             for name, cells in copy.cells.items()
         ]
         table = Table(columns, size)
-        table.altered, table.units = copy.altered, self._units
+        table.altered, table.units = copy.altered, self._personal.units
         for name, cells in copy.cells.items():
             table.adopt(name, cells)
         return table

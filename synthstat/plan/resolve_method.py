@@ -17,6 +17,7 @@ from synthstat.plan.method_text import parse_call
 from synthstat.plan.plan import Step
 
 _NEED_ARGUMENTS = {
+    "fake": 'methods.Fake("email")',
     "nested": 'methods.Nested("group")',
     "passive": 'methods.Passive("a + b")',
     "survctree": 'methods.Survctree("event")',

@@ -16,6 +16,7 @@ from synthstat.core.errors import (
     suggestion,
 )
 from synthstat.core.types import FrozenMap, Name, Names
+from synthstat.methods.base import MethodBase
 from synthstat.methods.smoothing import SMOOTHERS
 from synthstat.plan.links import as_links
 from synthstat.plan.resolve_method import as_method
@@ -77,8 +78,11 @@ class Settings:
             None if minstratumsize is None else require_whole(minstratumsize, "minstratumsize")
         )
 
+    def method_of(self, name: Name) -> MethodBase:
+        return self.method.get(name, self.default_method)
+
     def with_declared(self, cont_na: Mapping[Name, tuple[object, ...]]) -> Self:
-        """Add the missing codes that a file declares, for columns that the user gave none."""
+        """Add missing codes that a file declares or that are evident, for columns that the user gave none."""
         settings = copy(self)
         settings.cont_na = FrozenMap({**cont_na, **self.cont_na})
         return settings

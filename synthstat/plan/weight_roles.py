@@ -9,7 +9,8 @@ from synthstat.core.data.codecs import Codec, Numbers
 from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.types import Array, Name
 from synthstat.methods.base import MethodBase
-from synthstat.methods.special import Fresh, Keep, Reweigh
+from synthstat.methods.special import Keep, Reweigh
+from synthstat.methods.traits import Role
 from synthstat.plan.settings import Settings
 from synthstat.plan.weights import Weights
 
@@ -40,7 +41,9 @@ def settle_weights(chosen: dict[Name, MethodBase], settings: Settings) -> Weight
 
 def _check_roles(weights: Weights, chosen: Mapping[Name, MethodBase], settings: Settings) -> None:
     name = weights.column
-    if fresh := [other for other in (name, *weights.other_columns) if chosen[other] == Fresh()]:
+    if fresh := [
+        other for other in (name, *weights.other_columns) if chosen[other].role is Role.IDENTIFIER
+    ]:
         raise PlanError(f"`weights` uses {listing(fresh)}. Pass `identifiers` without them.")
     kept = [n for n in chosen if settings.method.get(n, settings.default_method) == Keep()]
     if weights.weighs_models and (kept := [other for other in kept if other != name]):

@@ -16,7 +16,7 @@ from synthstat.core.errors import DataError, PlanError, listing
 from synthstat.core.notes import Note
 from synthstat.core.parallel.threads import single_threaded, stop_if_cancelled
 from synthstat.core.parallel.workers import Workers
-from synthstat.core.seeds import LARGEST_R_SEED, Branch, stream
+from synthstat.core.seeds import R_SEED_BITS, Branch, stream
 from synthstat.core.types import Array, Progress
 from synthstat.methods.private import PrivateMethod
 from synthstat.plan.resolve_method import as_method
@@ -82,7 +82,7 @@ def repeat(
     progress: Progress | bool,
 ) -> Array:
     """`run(number, seed)` in parallel, with seeds that do not depend on the threads."""
-    seeds = stream(seed, Branch.REPEATED_RUNS).integers(LARGEST_R_SEED, size=times).tolist()
+    seeds = stream(seed, Branch.REPEATED_RUNS).integers(2**R_SEED_BITS, size=times).tolist()
     with _reporter(progress, times) as report, single_threaded():
         workers = Workers(n_jobs, cluster, report)
         return np.array(workers.map(lambda i: run(i, seeds[i]), range(times), "fit"))

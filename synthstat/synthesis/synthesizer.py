@@ -164,6 +164,10 @@ class Synthesizer:
         """This is the guarantee of a differentially private method, and otherwise None."""
         return self._backend.privacy
 
+    def choose_seed(self, seed: int | None = None) -> int:
+        """Check a seed, or choose one that nobody could search for: of 128 bits, or R's 31."""
+        return chosen_seed(seed, self._backend.seed_bits)
+
     def read(self, path: FilePath, **reading: Any) -> tuple[pd.DataFrame, list[Note]]:
         """Read a file as this synthesizer is to see it, and give the notes on that too.
 
@@ -208,7 +212,7 @@ class Synthesizer:
         `data` may be the folder of a partitioned Parquet data set. Its partitions are then planned
         as strata, and `write` fits and draws one after another.
         """
-        seed = chosen_seed(seed)
+        seed = self.choose_seed(seed)
         if not isinstance(data, Prepared):
             data = backend_for_data(self._backend, data).prepare(data)
         self._fits, self._seed, self._calls = {(): data.fit(seed)}, seed, 0
@@ -307,5 +311,5 @@ class Synthesizer:
             yield require_whole(given, "seed", least=0)
             return
         later = stream(self._seed, Branch.LATER_CALLS, self._calls + 1)
-        yield derived_seed(later) if self._calls else self._seed
+        yield derived_seed(later, self._backend.seed_bits) if self._calls else self._seed
         self._calls += 1

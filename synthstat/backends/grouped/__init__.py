@@ -9,7 +9,6 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from synthstat.backends.base import Backend, Feature, Fitted, Prepared
@@ -22,7 +21,6 @@ from synthstat.backends.grouped.planning import (
     UnsuitedToGroups,
     design_for,
     is_over_groups,
-    method_of,
     needs_of,
 )
 from synthstat.backends.grouped.splitting import split_linked, split_table
@@ -30,9 +28,9 @@ from synthstat.backends.grouped.weights import GroupWeights
 from synthstat.backends.native import Native
 from synthstat.backends.sizes import Sizes
 from synthstat.core.data.codecs import Kind
-from synthstat.core.data.grouping import Grouping, group_numbers, guess_grouping
+from synthstat.core.data.grouping import Grouping, guess_grouping
 from synthstat.core.data.table import as_frame, is_table
-from synthstat.core.errors import PlanError, listing
+from synthstat.core.errors import PlanError
 from synthstat.core.memory import require_room_to_fit
 from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.workers import Workers
@@ -56,7 +54,7 @@ def grouping_of(data: object, settings: Settings) -> Grouping:
     found = guess_grouping(frame, settings.time, [*modelled, *settings.strata, *weight])
     if settings.time is not None:
         return found._replace(time=settings.time)
-    kept = [name for name in frame if method_of(settings, name) == Keep()]
+    kept = [name for name in frame if settings.method_of(name) == Keep()]
     return found._replace(time=None) if kept and found.time not in kept else found
 
 
@@ -118,7 +116,7 @@ class Grouped(Backend):
         if weights and design.weights and design.weights.strategy == "population":
             usual = max(1, round(weights.total))
         notes = (*self._notes(design), *design.notes, *rules.notes)
-        sizes, finishing = Sizes(plan, n, usual, template.copy()), Finishing(pd.DataFrame(), {}, {})
+        sizes, finishing = Sizes(plan, n, usual, template.copy()), Finishing(pd.DataFrame())
         return Prepared(self, plan, notes, sizes, finishing, Source(design, rules, weights, tables))
 
     def _notes(self, design: Design) -> list[Note]:
@@ -141,7 +139,7 @@ class Grouped(Backend):
         """Groups that were only guessed are given up, but their key is still protected."""
         settings, (key, *inner) = copy(self.settings), self.grouping.groups
         keys = [key, *(name for name in inner if data[name].nunique() > data[key].nunique())]
-        keys = [n for n in keys if method_of(settings, n) != Keep()]
+        keys = [n for n in keys if settings.method_of(n) != Keep()]
         fresh = {name: Fresh() for name in keys if name not in (settings.identifiers or ())}
         settings.method = FrozenMap({**settings.method, **fresh})
         native = Native(settings, self.workers)

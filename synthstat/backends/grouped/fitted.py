@@ -21,7 +21,6 @@ from synthstat.backends.grouped.planning import Design
 from synthstat.backends.grouped.pointers import Matching
 from synthstat.backends.grouped.stages import Stage
 from synthstat.backends.grouped.weights import GroupWeights
-from synthstat.backends.identifiers import Numbering
 from synthstat.backends.native.fitting import fit_steps
 from synthstat.backends.native.rule_enforcement import Effort, notes_on_effort
 from synthstat.backends.sizes import rows_at_once
@@ -29,11 +28,12 @@ from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import Chunk, chunk_rows, chunks_of
 from synthstat.core.parallel.threads import single_threaded
-from synthstat.core.seeds import Branch, stream
+from synthstat.core.seeds import Branch, derived_seed, salt_of, stream
 from synthstat.core.types import Array
 from synthstat.info import SynthesisInfo
 from synthstat.io.linked import LinkedTable, write_linked
 from synthstat.io.writing import put_chunks, require_chunks, write_chunks
+from synthstat.personal.patterns import Numbering
 from synthstat.plan import Plan
 from synthstat.plan.links import links_as_json
 from synthstat.result import LinkedSynthesis, Synthesis
@@ -66,11 +66,15 @@ class FittedGroups(Fitted):
             (len(level.columns) + len(level.context)) * rows
             for level, rows in zip(real.levels, self._per_group, strict=True)
         )
+        self._salt = salt_of(design.planned[-1].table.codes)
         self._own = [set(split.columns) for split in design.tree]
         self._stages = [
             [
                 Stage.of(
-                    design, level, is_later, weights and weights.for_models(real, level.number)
+                    design,
+                    level,
+                    is_later,
+                    weights.for_models(real, level.number) if weights else None,
                 )
                 for level in real.levels
             ]
@@ -178,7 +182,9 @@ class FittedGroups(Fitted):
                     (self._weights.level, self._weights.name, series),
                     tally.notes + notes,
                 )
-            numberings = [Numbering(*pair) for pair in zip(done, totals, strict=True)]
+            keys = stream(request.seed, Branch.IDENTIFIERS, copy)
+            pairs = zip(done, totals, strict=True)
+            numberings = [Numbering(*pair, derived_seed(keys)) for pair in pairs]
             yield self._output.tables(forest, numberings, weights, request.in_chunks, rng)
             done = [before + size for before, size in zip(done, sizes, strict=True)]
 
@@ -195,7 +201,9 @@ class FittedGroups(Fitted):
         workers, left, last_tries = self.backend.workers, request.k, _LAST_TRIES
         for batch in count():
             wanted = groups or int(1.02 * left / self._per_group[self._counted]) + 50
-            draw = partial(_draw_chunk, models, (request.seed, Branch.DRAWING, copy, batch))
+            draw = partial(
+                _draw_chunk, models, (request.seed, Branch.DRAWING, self._salt, copy, batch)
+            )
             with single_threaded("scipy.linalg"):
                 for drawn in workers.in_turn(draw, chunks_of(wanted, most)):
                     forest, rows = drawn.forest, drawn.forest.parts[self._counted].size

@@ -1,7 +1,7 @@
 """Turn drawn groups into the user's tables, with fresh keys that hold them together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,12 +11,12 @@ from synthstat.backends.finishing import Finishing
 from synthstat.backends.grouped.levels import Forest
 from synthstat.backends.grouped.planning import Design
 from synthstat.backends.grouped.pointers import Pointer
-from synthstat.backends.identifiers import Numbering
 from synthstat.core.data.dtypes import with_room_for_gaps, without_categories
 from synthstat.core.data.table import assemble
-from synthstat.core.seeds import derived_seed
 from synthstat.core.types import Array, Name, Rng
 from synthstat.io.metadata import carry_over
+from synthstat.personal.patterns import Numbering
+from synthstat.personal.people import People
 
 
 class _Shape(NamedTuple):
@@ -65,17 +65,21 @@ class Output:
         in_chunks: bool,
         rng: Rng,
     ) -> dict[str, pd.DataFrame]:
-        """`weights` has a level, and a column for its rows. One file comes back under the name ""."""
+        """`weights` has a level, and a column for its rows. A single table is named by ''."""
         made: list[dict[Name, pd.Series]] = []
+        people: list[People | None] = []
         for level, shape, numbering in zip(forest.levels, self.shapes, numberings, strict=True):
-            columns = _finished(forest, level.number, shape, numbering, in_chunks, rng)
             parents = forest.parts[level.number].parents
+            above = None if level.parent is None else people[level.parent]
+            how = numbering, in_chunks, rng, above and (above, parents)
+            columns, named = _finished(forest, level.number, shape, *how)
+            people.append(named)
             for own, theirs in shape.inherited.items():
                 columns[own] = _taken(made[level.parent or 0][theirs], parents)
             if weights and weights[0] == level.number:
                 columns[weights[1]] = weights[2]
             made.append(columns)
-        fresh = [name for shape in self.shapes for name in shape.finishing.identifiers]
+        fresh = [name for shape in self.shapes for name in shape.finishing.renewed]
         fresh += [
             name
             for shape in self.shapes
@@ -93,20 +97,22 @@ class Output:
 
 
 def _finished(
-    forest: Forest, number: int, shape: _Shape, numbering: Numbering, in_chunks: bool, rng: Rng
-) -> dict[Name, pd.Series]:
+    forest: Forest,
+    number: int,
+    shape: _Shape,
+    numbering: Numbering,
+    in_chunks: bool,
+    rng: Rng,
+    above: tuple[People, Array] | None,
+) -> tuple[dict[Name, pd.Series], People | None]:
     """Identifiers are made once for each row of their own level, so a person keeps theirs."""
     part, schema, finishing = forest.parts[number], forest.levels[number].columns, shape.finishing
     header = finishing.template.columns
     columns = {n: schema[n].codec.decode(part.cells[n]) for n in header if n in schema}
     if not part.size:
-        return {name: finishing.template[name] for name in header} | columns
-    if len(header):
-        rows = iter([columns or pd.DataFrame(index=range(part.size))])
-        finishing = replace(finishing, numbering=numbering)
-        (frame,) = finishing.apply(rows, part.size, derived_seed(rng), {}, in_chunks)
-        frame.attrs = {}
-        columns = dict(frame.items())
+        return {name: finishing.template[name] for name in header}, None
+    rows = columns or pd.DataFrame(index=range(part.size))
+    columns, people = finishing.complete(rows, numbering, in_chunks, rng, above)
     for pointer in shape.pointers:
         offsets, column = part.cells[pointer.offset], columns[pointer.name]
         targets = _taken(columns[pointer.target], np.arange(part.size) + offsets.values)
@@ -115,7 +121,7 @@ def _finished(
         plain = with_room_for_gaps(plain) if plain.hasnans else plain
         pointing = targets.astype(object).where(~offsets.missing, plain.astype(object))
         columns[pointer.name] = pointing.astype("category" if is_categorical else plain.dtype)
-    return columns
+    return columns, people
 
 
 def _taken(column: pd.Series, rows: Array) -> pd.Series:

@@ -74,10 +74,6 @@ class Design:
         return (*self.tree[number].columns, *above)
 
 
-def method_of(settings: Settings, name: Name) -> MethodBase:
-    return settings.method.get(name, settings.default_method)
-
-
 def is_over_groups(method: MethodBase) -> bool:
     return isinstance(method, Passive) and method.expression.needs_groups
 
@@ -96,7 +92,7 @@ def needs_of(settings: Settings, names: Names) -> dict[Name, Names]:
 
 def design_for(tree: Sequence[Split], settings: Settings) -> Design:
     names = tuple(dict.fromkeys(name for split in tree for name in split.source))
-    chosen = {name: method_of(settings, name) for name in names}
+    chosen = {name: settings.method_of(name) for name in names}
     _check_methods(tree, settings, chosen)
     is_kept = Keep() in chosen.values()
     design = Design(settings, tree, Forest([], []), is_kept, settle_weights(chosen, settings))
@@ -165,11 +161,16 @@ def _add_level(design: Design, number: int, own: list[Name]) -> None:
     for name, cells in real.seen_from(number, part, [n for n in given if n not in own]).items():
         frame[name] = real.column(number, name).codec.decode(cells)
     for key in split.key:  # a row without a key was made a group of its own, and gets one
-        if frame[key].hasnans and method_of(settings, key) != Keep():
+        if frame[key].hasnans and settings.method_of(key) != Keep():
             frame[key] = frame[key].ffill().bfill()
     design.pointers.append({} if split.time is not None or not number else _pointers(design, frame))
     frame[CONTEXT] = frame[_FILLER] = np.int8(0)
-    planned = plan_for(frame, _narrowed(design, frame, rules, given), (*given, CONTEXT))
+    planned = plan_for(
+        frame,
+        _narrowed(design, frame, rules, given),
+        (*given, CONTEXT),
+        units=roots if number else None,
+    )
     made = [name for name in planned.table.columns if name in own]
     level.columns = {name: planned.table.columns[name] for name in made}
     level.member = level.member if level.member in made else None
@@ -244,7 +245,7 @@ def _pointers(design: Design, frame: pd.DataFrame) -> dict[Pointer, Array]:
     if level.calendar is not None:
         return {}
     split, names = design.tree[level.number], tuple(frame.columns)
-    free = [n for n in split.columns if n in names and method_of(settings, n) != Keep()]
+    free = [n for n in split.columns if n in names and settings.method_of(n) != Keep()]
     parents, roots = design.real.parts[-1].parents, design.real.roots(level.number)
     every = tuple(dict.fromkeys(name for other in design.tree for name in other.source))
     used = {*settings.method, *settings.strata}
@@ -271,7 +272,7 @@ def _narrowed(design: Design, frame: pd.DataFrame, rules: list[Rule], given: Nam
     method = {n: m for n, m in settings.method.items() if n in own and not is_over_groups(m)}
     weight = settings.weights and settings.weights.column
     for name in own:
-        is_free = name not in method and name not in named and method_of(settings, name) != Keep()
+        is_free = name not in method and name not in named and settings.method_of(name) != Keep()
         if name in keys and is_free:
             method[name] = Fresh()
         elif is_free and (name in (level.member, *pointers) or name in settings.method):

@@ -37,6 +37,7 @@ from synthstat.core.data.grouping import EVIDENCE
 from synthstat.core.data.table import Table
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.methods import Method, Predictors
+from synthstat.methods.conditional.derived import Derived
 from synthstat.methods.special import Keep
 from synthstat.methods.traits import Role
 from synthstat.plan import Step
@@ -230,7 +231,8 @@ def _completed(
         )
         names = tuple(n for n in names if np.ptp(table.codes_of(n)) or n not in context)
     own = {s.kind: s.name for s in summaries if s.of.name == name and s.name in names}
-    if "lag" in own and isinstance(method, Method) and name != level.wait:
+    is_free = isinstance(method, Method) and not isinstance(method, Derived)
+    if "lag" in own and isinstance(method, Method) and is_free and name != level.wait:
         is_timed = level.clock is not None and table.cells[level.place].values.any()
         kinds = ["last" if "last" in own else "lag"]
         kinds += [] if is_timed or name == level.member else ["first", "reference"]

@@ -19,7 +19,7 @@ from synthstat.methods.predictors import Predictors, Target, as_classes, target_
 
 class ColumnModel:
     def __init__(self, x: Predictors, name: Name, method: Method, proper: bool, rng: Rng) -> None:
-        self._column = x.table.columns[name]
+        self._column, self._invents = x.table.columns[name], method.traits.invents_values
         states = states_of(x, name, method)
         self._states: _Part | None = None
         self._values: _Part | None = None
@@ -53,6 +53,8 @@ class ColumnModel:
     def _regular(self, x: Predictors, rng: Rng) -> Cells:
         assert self._values
         drawn = self._values.draw(x, rng)
+        if self._invents and self._code_of_class is None:
+            drawn = self._column.in_form(drawn.astype(float), rng)
         cells, gaps = self._as_cells(np.ma.getdata(drawn)), np.ma.getmaskarray(drawn)
         cells[gaps] = self._column.cells_in(np.full(np.count_nonzero(gaps), MISSING))
         return cells

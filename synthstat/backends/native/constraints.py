@@ -24,8 +24,10 @@ class Constraint(ABC):
 
 
 class Holds(Constraint):
-    def __init__(self, rule: Fixed | Require | Pattern, columns: Names) -> None:
-        super().__init__(repr(rule), columns)
+    def __init__(
+        self, rule: Fixed | Require | Pattern, columns: Names, is_soft: bool = False
+    ) -> None:
+        super().__init__(repr(rule), columns, is_soft=is_soft)
         self._rule = rule
         self.tests_gaps = isinstance(rule, Fixed) or (
             isinstance(rule, Require) and rule.expression.tests_gaps()
@@ -96,6 +98,8 @@ def constraints_of(planned: Planned) -> list[Constraint]:
             isinstance(rule, Fixed) and _may_fail(rule, plan)
         ):
             found.append(Holds(rule, in_order(names)))
+    for limit in planned.limits:
+        found.append(Holds(limit, limit.columns_in(plan.visit_sequence), is_soft=True))
     found += seen("`strata`", plan.strata, original.all_rows(), False, False)
     for tie in planned.ties:
         rows = original.unaltered(tie, original.all_rows())

@@ -23,7 +23,7 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import Chunk, chunks_of
 from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.parallel.workers import Workers
-from synthstat.core.seeds import Branch, stream
+from synthstat.core.seeds import Branch, salt_of, stream
 from synthstat.core.types import Name
 from synthstat.methods.traits import Role
 from synthstat.plan import Planned
@@ -45,7 +45,7 @@ class Engine:
             s for s in self._plan.steps if s.method.role in (Role.MODELLED, Role.COMPUTED)
         ]
         self._strata = Strata(self._original, self._plan.strata, self._plan.minstratumsize)
-        self._constraints = constraints_of(planned)
+        self._constraints, self._salt = constraints_of(planned), salt_of(self._original.codes)
         weights = self._plan.weights
         used = planned.weights if weights and weights.weighs_models else None
         self._source = Source(self._plan, self._original, self._strata, used)
@@ -112,7 +112,7 @@ class Engine:
         given: Mapping[Name, pd.Series],
         chunk: Chunk,
     ) -> _Drawn:
-        rng = stream(seed, Branch.DRAWING, copy, *chunk.branch)
+        rng = stream(seed, Branch.DRAWING, self._salt, copy, *chunk.branch)
         table = self._original.blank(chunk.size)
         for name in self._plan.kept:
             self._copy_in(table, name, given.get(name))

@@ -91,7 +91,7 @@ class FittedStep(ABC):
             drawn = cells.values[regular].astype(float)
             smooth = self._smoothers[name](drawn, rng)
             moved = smooth != drawn  # a value that stays must not pass through floats
-            cells.values[regular[moved]] = column.regular_values(smooth[moved])
+            cells.values[regular[moved]] = column.regular_values(column.in_form(smooth[moved], rng))
         return cells
 
     def _fill(self, table: Table, name: Name, rows: Array, cells: Cells) -> None:

@@ -36,6 +36,7 @@ from synthstat.methods.private import MarginalMethod, PrivateMethod, as_public_d
 from synthstat.methods.special import Fresh
 from synthstat.methods.traits import Role
 from synthstat.plan import Plan, Settings, Step
+from synthstat.plan.personal_columns import MadeUp
 from synthstat.privacy.axes import MOST_CELLS, as_declared, axes_of
 from synthstat.privacy.budget import as_budget
 from synthstat.privacy.curator import UNIT, Clique, Curator
@@ -106,7 +107,7 @@ class Private(Backend):
     def prepare(self, data: Any, given: Names = ()) -> Prepared:
         data = in_terms_of(self._domain, data, self._specials)
         plan, template = self._plan(tuple(data.columns)), pd.DataFrame(columns=data.columns.copy())
-        finishing = Finishing(template, dict.fromkeys(plan.identifiers), {})
+        finishing = Finishing(template, MadeUp(dict.fromkeys(plan.identifiers)))
         return Prepared(
             self, plan, self._notes(), Sizes(plan, None, None, template), finishing, data
         )

@@ -20,7 +20,7 @@ from synthstat.backends.synthpop.session import OPENING, SESSION, Reply, as_note
 from synthstat.core.data.table import assemble
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note, warn_once
-from synthstat.core.seeds import LARGEST_R_SEED
+from synthstat.core.seeds import R_SEED_BITS
 
 # Only these parts leave R; the rest of the object may hold original values.
 _RETURNED = """
@@ -38,6 +38,7 @@ class Synthpop(Backend):
     }
     default_method = "cart"  # synthpop's own, which those who reproduce its results need
     follows_synthpop = True
+    seed_bits = R_SEED_BITS
 
     def refusal(self, feature: Feature) -> str:
         return f"synthpop cannot {feature}. Use the native backend."
@@ -84,8 +85,8 @@ class _Call(Fitted):
 
     def draw(self, request: Draw) -> Iterator[Rows]:
         progress = self.backend.workers.progress
-        if request.seed > LARGEST_R_SEED:
-            raise PlanError(f"R takes a `seed` of at most {LARGEST_R_SEED}.")
+        if request.seed >= 2**R_SEED_BITS:
+            raise PlanError(f"R takes a `seed` of at most {2**R_SEED_BITS - 1}.")
         warn_once(self._stalls)  # now, since the call may never return
         vectors = {c.name: c.to_r(c.codec.cells) for c in self._columns.values()}
         data = data_frame(vectors, self._rows)

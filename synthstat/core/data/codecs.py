@@ -69,6 +69,7 @@ class Codec(ABC):
 
     kind: Kind
     cells: Cells
+    source: "Codec | None" = None  # the column as it is, if this is only what the models see of it
 
     def __init__(self, plain: pd.Series, restore: Restore) -> None:
         self.plain_dtype = plain.dtype
@@ -164,7 +165,7 @@ class Numbers(Scale):
         super().__init__(plain, restore)
         self.numpy_dtype = np.dtype(getattr(plain.dtype, "numpy_dtype", plain.dtype))
         self.is_whole = self.numpy_dtype.kind != "f"
-        values = plain.to_numpy(dtype=self.numpy_dtype, na_value=0, copy=True)
+        values = np.array(plain.to_numpy(dtype=self.numpy_dtype, na_value=0))  # Arrow's are frozen
         missing = plain.isna().to_numpy() | (values != values)
         values[missing] = 0
         self.cells = Cells(values.astype(self.numpy_dtype.kind + "8"), missing)

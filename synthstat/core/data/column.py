@@ -8,8 +8,9 @@ import pandas as pd
 
 from synthstat.core.binning import nearest_rank
 from synthstat.core.data.codecs import Cells, Codec, Labels, Scale
+from synthstat.core.data.form import Form, Ruler
 from synthstat.core.errors import PlanError
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array, Name, Rng
 
 REGULAR, MISSING, FIRST_SPECIAL = 0, 1, 2
 
@@ -106,6 +107,18 @@ class Column:
         """Z-scores by the original's mean and spread; 0 for gaps and `cont_na` codes."""
         size, mean, spread = self._location_and_scale
         return np.where(self.is_on_scale(cells), (cells.values / size - mean) / spread, 0.0)
+
+    @cached_property
+    def _form(self) -> Form:
+        assert isinstance(self.codec, Scale)
+        ruler, values = Ruler.of(self.codec), self._original.values
+        values = ruler.tidy(values[self.states(self._original) == REGULAR])
+        return Form.of(*np.unique(values, return_counts=True), ruler)
+
+    def in_form(self, numbers: Array, rng: Rng) -> Array:
+        """Round invented numbers as the real ones are, say to 500 or to the first of a month."""
+        real = self._distinct.astype(float)
+        return self._form.round(numbers, rng, real[0], real[-1]) if len(real) else numbers
 
     def regular_values(self, numbers: Array) -> Array:
         """Modelled numbers at the column's precision, kept from posing as special values."""

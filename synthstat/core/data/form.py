@@ -72,7 +72,9 @@ class Ruler:
             candidates = [high - (local - start).view(np.int64) for start in starts]
             candidates = [np.where(cut > low, cut, low - 1) for cut in candidates]
         else:
-            size = 10.0 ** np.floor(np.log10(np.maximum(top / 2 - bottom / 2, 1e-300)))
+            size = 10.0 ** np.floor(
+                np.log10(np.maximum(top / 2 - bottom / 2, abs(top) * 1e-17 + 1e-300))
+            )
             candidates = [top // (size * times) * (size * times) for times in (1, 5, 10, 100)]
         cuts = bottom / 2 + top / 2
         for candidate in candidates:

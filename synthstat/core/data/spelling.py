@@ -17,6 +17,7 @@ from synthstat.core.types import Array
 
 _LEAST_SHARE = 0.8  # of the distinct texts, that one spelling must read
 _MOST_DIGITS = 15
+_LEAST_DATES = 10
 _CURRENCY = r"[$€£¥₹]|(?:USD|EUR|GBP|CHF|PLN|SEK|NOK|DKK|CAD|AUD|Rs\.?|R\$|kr\.?|zł)"
 _AMOUNT = re.compile(
     rf"[-+]?((?:{_CURRENCY}) ?)?[-+]?\d(?:[\d.,' \xa0]*\d)?"
@@ -130,7 +131,7 @@ class _Spelt(Scale):
 
     def __init__(self, labels: Labels, spelling: Spelling, values: pd.Series, odd: Array) -> None:
         """`values` has what each level reads as, and `odd` the levels to keep as they are."""
-        self._spelling, self.odd = spelling, tuple(labels.levels[odd].tolist())
+        self.source, self._spelling, self.odd = labels, spelling, tuple(labels.levels[odd].tolist())
         step = pd.Timedelta(days=1) if isinstance(spelling, Moments) else 1
         low = values.min() - (values.max() - values.min()) - 1000 * step
         low = low.floor("D") if isinstance(spelling, Moments) else np.floor(low)
@@ -183,3 +184,36 @@ def on_a_scale(
     kind = _SpeltTimes if isinstance(spelling, Moments) else _SpeltNumbers
     codec = kind(labels, spelling, values, np.flatnonzero(values.isna().to_numpy() & is_shared))
     return codec, codec.odd
+
+
+def packed_dates(codec: Numbers) -> Times | None:
+    """Read whole numbers such as 20200131 as dates, if every one of many is a date."""
+    values = codec.cells.values[~codec.cells.missing]
+    if not len(values) or values.min() < 18_000_101 or values.max() > 21_001_231:
+        return None
+    numbers = codec.to_plain(codec.cells)
+    dates = pd.to_datetime(
+        numbers.astype(float).map("{:.10g}".format), format="%Y%m%d", errors="coerce"
+    )
+    if dates.count() < len(values) or dates.nunique() < _LEAST_DATES:
+        return None
+    return _PackedDates(dates.dt.as_unit("s"), codec)
+
+
+class _PackedDates(Times):
+    def __init__(self, dates: pd.Series, numbers: Numbers) -> None:
+        super().__init__(dates, self._packed)
+        self._numbers = numbers
+
+    def _packed(self, dates: pd.Series) -> pd.Series:
+        packed = dates.dt.year * 10_000 + dates.dt.month * 100 + dates.dt.day
+        return self._numbers.decode(self._numbers.convert(packed)[0])
+
+    def operand(self, cells: Cells) -> pd.Series:
+        return self.decode(cells)
+
+    def convert(self, series: pd.Series) -> tuple[Cells, Array]:
+        if series.dtype.kind != "M":
+            texts = pd.to_numeric(series, errors="coerce").astype(float).map("{:.10g}".format)
+            series = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+        return super().convert(series)

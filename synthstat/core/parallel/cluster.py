@@ -6,6 +6,7 @@ worker once, and the scheduler can give it out again when a worker dies.
 
 import io
 import pickle
+import re
 import secrets
 import threading
 import warnings
@@ -16,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib import import_module
 from typing import Any
+from urllib.parse import urlsplit
 
 from synthstat.core.errors import PlanError, SynthstatError
 from synthstat.core.parallel.threads import single_threaded
@@ -36,11 +38,23 @@ def check_cluster(cluster: object) -> object:
             '`cluster` needs the extra `dask`. In a clone of synthstat, run: pip install ".[dask]"'
         ) from error
     if isinstance(cluster, distributed.Client) or (isinstance(cluster, str) and cluster.strip()):
+        _require_private(cluster if isinstance(cluster, str) else "inproc://")
         return cluster
     raise PlanError(
         "`cluster` must be a `dask.distributed.Client`, or a scheduler's address such as "
         "'tls://scheduler:8786'."
     )
+
+
+def _require_private(address: str) -> None:
+    """The confidential data travel to the cluster, so the way must be encrypted or local."""
+    parts = urlsplit(address if "://" in address else f"tcp://{address}")
+    is_local = re.fullmatch(r"localhost|127(\.\d+){3}|::1", parts.hostname or "")
+    if parts.scheme not in ("tls", "wss", "inproc") and not is_local:
+        raise PlanError(
+            f"The cluster at {address} is not on this machine, and the confidential data would "
+            "travel to it unencrypted. Start it with TLS, and give an address that begins with tls://."
+        )
 
 
 @contextmanager
@@ -53,6 +67,7 @@ def spread(
     parcel = _Parcel(_packed((function, shared)), _versions())
     with ExitStack() as stack:
         client = stack.enter_context(_connected(cluster)) if isinstance(cluster, str) else cluster
+        _require_private(client.scheduler.address)  # type: ignore[union-attr]
         job = Job(client, parcel, shared)
         stack.callback(job.forget)
         try:

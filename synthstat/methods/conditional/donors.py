@@ -54,7 +54,7 @@ class Satcat(Method):
     Where no row does, the last predictors are ignored until some row does.
     """
 
-    traits = Traits(takes_weights=True, likelihood="cells")
+    traits = Traits(takes_weights=True, likelihood="cells", may_copy=True)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         return _MatchingValue(x, y.values)
@@ -74,7 +74,7 @@ class Nested(Satcat):
     """Draw a detailed classification from the rows in the same broader `group`."""
 
     group: Name
-    traits = replace(Satcat.traits, predictors="inputs", predicts_others=False)
+    traits = replace(Satcat.traits, predictors="inputs", predicts_others=False, may_copy=False)
 
     def inputs(self, columns: Names) -> Names:
         require_columns([self.group], columns, repr(self))

@@ -86,6 +86,7 @@ def grow_leaves(
     if table.units is not None:
         units = table.units.astype(np.int64, copy=False)
         problem = problem._replace(units=units, n_units=int(units.max()) + 1)
+    minbucket, minsplit = (min(size, 2**31) for size in (minbucket, minsplit))
     tried = int(mtry or len(x.names))
     limits = Limits(
         int(minbucket), int(minsplit), float(cp), tried, float(mincriterion), int(minbucket)

@@ -64,7 +64,8 @@ class Cart(_TreeMethod):
 
     @property
     def traits(self) -> Traits:
-        return _BALANCED if self.draw == "balanced" else Ctree.traits
+        usual = _BALANCED if self.draw == "balanced" else Ctree.traits
+        return replace(usual, may_copy=self.minbucket < _MINBUCKET)
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         leaves = self.leaves(x, y, rng)
@@ -140,7 +141,7 @@ class Bag(_TreeMethod):
 
     minbucket: int | None = None
     ntree: int | None = None
-    traits = Traits(takes_weights=True)
+    traits = Traits(takes_weights=True, may_copy=True)  # a leaf may have a single row
 
     def __post_init__(self) -> None:
         for option, count in vars(self).items():

@@ -68,7 +68,7 @@ class Catall(TableMethod):
     is cut into `numtocat[column]` groups (by default 5), and a real value is drawn from its group.
     """
 
-    traits = replace(TableMethod.traits, likelihood="table")
+    traits = replace(TableMethod.traits, likelihood="table", may_copy=True)
 
     def fit(self, x: Predictors, block: Predictors, rng: Rng) -> JointSampler:
         grid = self._grid(block)

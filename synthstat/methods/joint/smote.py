@@ -28,6 +28,7 @@ class Smote(JointMethod):
 
     neighbours: int = 5
     traits = Traits(
+        may_copy=True,
         predictors="none",
         uses_blas=True,
         invents_values=True,

@@ -1,0 +1,171 @@
+"""Postcodes and free text. The models see a label that many share, and the rest is made up.
+
+For a postcode that label is its district. For a rare text it is its most telling common word.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from synthstat.core.data.codecs import Codec, Labels, Numbers
+from synthstat.core.data.grouping import first_rows
+from synthstat.core.types import Array, Rng
+from synthstat.core.units import FEW, MANY, count_units
+from synthstat.personal.fields import as_dtype
+from synthstat.personal.patterns import Pattern, Patterns, Taken
+from synthstat.personal.recognition import POSTCODE, Values, as_text
+
+_MARK = "\x1f"  # it starts a label that is to be completed
+_TRIES = 8
+_MOST_KEYWORDS = 200
+_LONGEST = 12  # words on each side of the keyword
+_MOST_TEXTS = 20_000  # that are learnt from, or made for one keyword
+_WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+_NO_WORDS = "other"
+
+
+class Coarsened(Labels):
+    """The labels that stand in for a column, which is kept as `source`."""
+
+    def __init__(self, source: Codec, labels: Array, codes: Array) -> None:
+        plain = pd.Series(np.append(labels, None)[codes], dtype=object)
+        super().__init__(plain, lambda plain: plain, ())
+        self.source = source
+
+
+@dataclass(frozen=True, repr=False)
+class _Completion:
+    taken: Taken
+    dtype: Any
+    is_number: bool
+
+    def complete(self, labels: pd.Series, rng: Rng) -> pd.Series:
+        """A value that is a real one is made again, and in the end becomes a gap."""
+        codes, distinct = pd.factorize(labels)
+        values = np.append(np.array(distinct.tolist(), object), None)[codes]
+        order = np.argsort(codes, kind="stable")
+        ends = np.searchsorted(codes[order], np.arange(len(distinct) + 1))
+        stems = {text[1:]: i for i, text in enumerate(distinct) if text.startswith(_MARK)}
+        waiting = {stem: order[ends[i] : ends[i + 1]] for stem, i in stems.items()}
+        for attempt in range(_TRIES):
+            if not (waiting := {stem: rows for stem, rows in waiting.items() if len(rows)}):
+                break
+            rows = np.concatenate(list(waiting.values()))
+            values[rows] = self._made({s: len(r) for s, r in waiting.items()}, attempt, rng)
+            values[rows[self.taken.has(values[rows])]] = None
+            waiting = {stem: rows[pd.isna(values[rows])] for stem, rows in waiting.items()}
+        if self.is_number:
+            values = pd.to_numeric(pd.Series(values)).to_numpy()
+        return as_dtype(values, self.dtype)
+
+    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False)
+class Postcodes(_Completion):
+    starts: Pattern  # of the districts that few share
+    ends: Pattern
+
+    @classmethod
+    def of(cls, column: Values, dtype: Any, units: Array) -> tuple[Self, Coarsened]:
+        texts = np.array(list(map(as_text, column.levels.tolist())), object)
+        sample = column.sample(column.is_own)
+        is_british = sum(bool(re.fullmatch(POSTCODE, text)) for text in sample) > len(sample) / 2
+        cut = 3 if is_british else max(1, int(np.median(list(map(len, sample)))) // 2)
+        districts = np.array([text[:-cut] for text in texts], object)
+        is_common = _units_with(districts, column.codes, units) >= MANY
+        is_kept = ~column.is_own & (_units_with(texts, column.codes, units) >= FEW)
+        labels = np.where(is_kept, texts, _MARK + np.where(is_common, districts, ""))
+        nothing = Taken.of([])
+        starts, ends = (
+            Patterns.of([text[part] for text in sample], nothing).patterns[0]
+            for part in (slice(-cut), slice(-cut, None))
+        )
+        is_number = isinstance(column.codec, Numbers)
+        made = cls(Taken.of(texts), dtype, is_number, starts, ends)
+        return made, Coarsened(column.codec, labels, column.codes)
+
+    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+        districts = np.repeat(np.array(list(sizes), object), list(sizes.values()))
+        starts, ends = (
+            pattern.spell(rng.integers(pattern.size, size=len(districts)), rng)[0]
+            for pattern in (self.starts, self.ends)
+        )
+        # A district whose every code is real has to give way.
+        return np.where((districts == "") | (attempt > _TRIES / 2), starts, districts) + ends
+
+
+@dataclass(frozen=True, repr=False)
+class Texts(_Completion):
+    """A text grows outward from its keyword, by pairs of words that several people wrote."""
+
+    before: dict[str, dict[str, int]]  # by word, the counts of its neighbours; "" ends the text
+    after: dict[str, dict[str, int]]
+
+    @classmethod
+    def of(cls, column: Values, dtype: Any, units: Array) -> tuple[Self, Coarsened]:
+        texts = np.array(list(map(str, column.levels.tolist())), object)
+        is_rare = _units_with(texts, column.codes, units) < FEW
+        words = [
+            _WORD.findall(text) if rare else [] for text, rare in zip(texts, is_rare, strict=True)
+        ]
+        writers = units[first_rows(column.codes + 1)[1:]].tolist()
+        used = _by_units(zip(writers, words, strict=False))
+        words = [[word for word in some if used[word] >= MANY] for some in words]
+        pairs = _by_units(zip(writers, (pairwise(["", *some, ""]) for some in words), strict=False))
+        before, after = dict[str, dict[str, int]](), dict[str, dict[str, int]]()
+        for (first, second), count in sorted(pairs.items()):
+            if count >= FEW:
+                after.setdefault(first, {})[second] = before.setdefault(second, {})[first] = count
+        keywords = [min(some, key=lambda word: (used[word], word), default="") for some in words]
+        common = {
+            word for word, count in Counter(keywords).most_common(_MOST_KEYWORDS) if count >= MANY
+        }
+        stems = [
+            next((w for w in sorted(some, key=used.__getitem__) if w in common), "")
+            for some in words
+        ]
+        labels = np.where(is_rare, _MARK + np.array(stems, object), texts)
+        made = cls(Taken.of(texts[is_rare]), dtype, False, before, after)
+        return made, Coarsened(column.codec, labels, column.codes)
+
+    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+        made, tries = [], _MOST_TEXTS // len(sizes) + 1
+        for keyword, size in sizes.items():
+            some = [self._text(keyword, attempt, rng) for _ in range(min(size, tries))]
+            made.append(rng.permutation(np.resize(np.array(some, object), size)))
+        return np.concatenate(made)
+
+    def _text(self, keyword: str, attempt: int, rng: Rng) -> str:
+        """Texts get shorter with each attempt, since a part of a real text is seldom one too."""
+        most = _LONGEST if attempt < _TRIES / 2 else _TRIES - 1 - attempt
+        start = _walk(self.before, keyword, most, rng)[::-1] if keyword else []
+        words = [*start, keyword, *_walk(self.after, keyword, most, rng)]
+        return " ".join(filter(None, words)) or _NO_WORDS
+
+
+def _walk(neighbours: dict[str, dict[str, int]], word: str, most: int, rng: Rng) -> list[str]:
+    found: list[str] = []
+    while len(found) < most and (counts := neighbours.get(word)):
+        left = rng.random() * sum(counts.values())
+        if not (word := next(other for other, n in counts.items() if (left := left - n) < 0)):
+            break
+        found.append(word)
+    return found
+
+
+def _by_units(written: Iterable[tuple[int, Iterable[Any]]]) -> Counter[Any]:
+    return Counter(item for _, item in {(unit, item) for unit, items in written for item in items})
+
+
+def _units_with(labels: Array, codes: Array, units: Array) -> Array:
+    """Count, for each level, the units that have any level with the same label."""
+    numbers = pd.factorize(labels)[0]
+    return count_units(numbers[codes[codes >= 0]], units[codes >= 0], len(numbers))[numbers]
