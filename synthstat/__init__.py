@@ -11,6 +11,7 @@ from synthstat.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from synthstat import datasets, methods, privacy, risk, rules, sdc, utility
+    from synthstat.checking import check
     from synthstat.inference import fit
     from synthstat.method_comparison import compare_methods
     from synthstat.plan import Link, Weights
@@ -26,6 +27,7 @@ __all__ = [
     "SynthstatError",
     "SynthstatWarning",
     "Weights",
+    "check",
     "compare_methods",
     "datasets",
     "fit",
@@ -45,6 +47,7 @@ _HOMES = {
     "Synthesis": "synthesis",
     "Synthesizer": "synthesis",
     "synthesize": "synthesis",
+    "check": "checking",
     "Link": "plan",
     "Weights": "plan",
     "Report": "reporting",

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import synthstat as ss
+from synthstat.cli.check import check
 from synthstat.cli.demo import demo
 from synthstat.cli.describe import describe
 from synthstat.cli.doctor import doctor
@@ -44,7 +45,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, describe, doctor, evaluate, init, run, synthesize],
+    commands=[check, demo, describe, doctor, evaluate, init, run, synthesize],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(ss.__version__, prog_name="synthstat")

@@ -68,6 +68,7 @@ def evaluate(
     real = others.pop().frames[0] if holdout else None
     candidates = _candidates(dict(zip(synthetic, others, strict=True)), options.pop("kept"))
     report = ss.report(data, candidates, holdout=real, **_keywords(**options))
+    report.name_files({original.name: original}, {file.name: file for file in synthetic})
     report.save(*files)
     click.echo(f"{report}\n\nWrote {' and '.join(map(str, files))}. Keep them confidential.")
     raise SystemExit(0 if report.thresholds_met else THRESHOLD_MISSED)

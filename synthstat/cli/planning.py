@@ -18,6 +18,8 @@ def planning_options(command: Command) -> Command:
     def gathered(**given: Any) -> None:
         weights = _weights(*map(given.pop, ("weights", "weighting", "design", "calibrate")))
         settings = _settings(given.pop("method"), given.pop("identifiers"))
+        groups, time = given.pop("groups"), given.pop("time")
+        settings |= {"groups": groups and [name for name in groups if name], "time": time}
         command(planning={**settings, "weights": weights}, **given)
 
     options = [
@@ -34,6 +36,13 @@ def planning_options(command: Command) -> Command:
             help="auto (the default), cart, parametric, rf, keep, ..., or with options, as in "
             "'ipso(y=[income], x=[age, sex])'. Can be repeated.",
         ),
+        click.option(
+            "--groups",
+            metavar="COLUMNS",
+            help="The keys of households or units, outermost first; '' for none.",
+            **SEVERAL,
+        ),
+        click.option("--time", metavar="COLUMN", help="It orders the rows of each unit."),
         click.option("--weights", metavar="COLUMN", help="The column of survey weights."),
         click.option(
             "--weighting",

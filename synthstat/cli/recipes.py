@@ -16,11 +16,13 @@ from synthstat.cli.reading import reading_options
 )
 @reading_options
 def init(data: Path, output: Path, reading: dict[str, Any]) -> None:
-    """Write a commented recipe to start from. It holds no values of DATA."""
+    """Check DATA, and write a commented recipe to start from."""
     from synthstat.recipe.starter import write_starter
 
     print_notes(write_starter(data, reading, output))
-    click.echo(f"Wrote {output}. Name the keys and targets in it, then: synthstat run {output}")
+    click.echo(
+        f"Wrote {output}. Look over its keys, targets and rules, then: synthstat run {output}"
+    )
 
 
 @click.command()
@@ -33,8 +35,10 @@ def run(recipe: Path) -> None:
     with progress_bar() as progress:
         outcome = carry_out(load(recipe), progress)
     print_notes(outcome.notes)
-    click.echo(f"{outcome.report}\n")
-    what = "Synthetic data" if outcome.report.thresholds_met else "Nothing is released. Withheld"
+    for table, report in outcome.reports.items():
+        click.echo(f"{table and f'{table}: '}{report}\n")
+    is_met = all(report.thresholds_met for report in outcome.reports.values())
+    what = "Synthetic data" if is_met else "Nothing is released. Withheld"
     click.echo(f"{what}: {', '.join(map(str, outcome.synthetic_files))} (seed {outcome.seed})")
     click.echo(f"Confidential report: {', '.join(map(str, outcome.report_files))}")
-    raise SystemExit(0 if outcome.report.thresholds_met else THRESHOLD_MISSED)
+    raise SystemExit(0 if is_met else THRESHOLD_MISSED)

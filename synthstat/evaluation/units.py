@@ -11,6 +11,7 @@ from synthstat.core.data.grouping import Grouping, group_numbers, guess_grouping
 from synthstat.core.errors import PlanError, as_names, require_columns
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.info import SynthesisInfo
+from synthstat.personal.repeats import find_units
 
 
 class Units:
@@ -81,7 +82,8 @@ Groups: TypeAlias = Name | Iterable[Name] | Units
 
 
 def _repeats(frame: pd.DataFrame) -> Array:
-    return np.arange(len(frame))
+    found = find_units(frame)
+    return np.arange(len(frame)) if found is None else found
 
 
 def some_units(units: Array, count: int, rng: Rng) -> Array:

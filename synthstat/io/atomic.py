@@ -131,6 +131,12 @@ def replace_all(
         batches.append(batch)
 
 
+def draft_of(file: Path) -> Path:
+    """Give the place of a file that is written, but held back by `all_or_none`."""
+    target = _real(file)
+    return next(b.place("new", target) for b in _landing.get()[0] if target in b.targets)
+
+
 @contextmanager
 def work_folder(beside: Path) -> Iterator[Path]:
     """Give a hidden folder for the one run that may write `beside`. Drafts go into its `new`."""

@@ -2,7 +2,7 @@
 
 import re
 
-from synthstat.core.data.grouping import is_named_like_key
+from synthstat.core.data.grouping import is_named_like_key, is_named_like_unit
 from synthstat.core.types import Name
 
 _ID = (
@@ -42,7 +42,7 @@ def is_named_like_id(name: Name, *, for_sure: bool = False) -> bool:
     ends_in_id = any(word.endswith("id") and not word.endswith(_NOT_ID) for word in words_of(name))
     return (
         ends_in_id
-        or is_named_like_key(name)
+        or (is_named_like_key(name) and not is_named_like_unit(name))
         or mentions(name, _ID if for_sure else f"{_ID}|{_COUNTING}")
     )
 

@@ -12,7 +12,7 @@ from synthstat.core.errors import FileError, PlanError, as_values, require_betwe
 from synthstat.io.atomic import remember_input
 from synthstat.io.source import content_of
 from synthstat.io.text.decoding import decoded
-from synthstat.plan import Weights
+from synthstat.plan import Link, Weights
 from synthstat.recipe.protections import Protection, options_of
 from synthstat.reporting import report
 from synthstat.reporting.request import require_measures
@@ -25,7 +25,7 @@ VERSION = 1
 Options = dict[str, Any]
 
 _TABLES = ("input", "synthesis", "methods", "weights", "report", "thresholds", "output")
-_LISTS = ("rules", "protections")
+_LISTS = ("links", "rules", "protections")
 _RULES = {
     "fixed": ("value", "when"),
     "require": (),
@@ -39,10 +39,10 @@ class Recipe:
     """The options are keywords of `read`, `synthesize`, `report` and `write`."""
 
     folder: Path
-    file: Path
+    files: dict[str, Path]  # by the name of a linked table, or else under ""
     drop: list[str]
     reading: Options
-    holdout: float
+    holdout: float | None
     synthesis: Options
     protections: list[Protection]
     report: Options
@@ -54,23 +54,27 @@ class Recipe:
 def load(path: Path) -> Recipe:
     """Paths in the recipe count from its own folder."""
     given = _parsed(path)
-    source = _checked(given, "input", ["file", "drop", *_keywords(read, "path")])
+    source = _checked(given, "input", ["file", "tables", "drop", *_keywords(read, "path")])
     # No `cluster`: someone else's recipe must not be able to send the data away.
-    elsewhere = ("data", "rules", "weights", "progress", "cluster")
+    elsewhere = ("data", "rules", "links", "weights", "progress", "cluster")
     synthesis = _checked(given, "synthesis", ["holdout", *_keywords(synthesize, *elsewhere)])
-    derived = ("original", "synthetic", "holdout", "rules", "cont_na", "thresholds")
+    derived = ("original", "synthetic", "holdout", "trial", "rules", "cont_na", "thresholds")
     measures = _checked(given, "report", _keywords(report, *derived))
     output = _checked(given, "output", ["synthetic", "report", *_keywords(write, "data", "path")])
     require_measures(as_values(measures.get("measures", ())))
-    require_between(holdout := synthesis.pop("holdout", 0), "holdout", 0, 0.9)
+    holdout = synthesis.pop("holdout", None)
+    require_between(0 if holdout is None else holdout, "holdout", 0, 0.9)
     if isinstance(synthesis.get("method"), dict):
         raise PlanError("[synthesis] method is one name. Give columns their own under [methods].")
     synthesis["method"] = {**given.get("methods", {}), ...: synthesis.get("method")}
     synthesis["rules"] = list(map(_rule, given.get("rules", [])))
     synthesis["weights"] = _weights(given)
+    synthesis["links"] = list(map(_link, given.get("links", [])))
+    if synthesis["links"] and (holdout or "protections" in given):
+        raise PlanError("A recipe with [[links]] can have neither a holdout nor [[protections]].")
     recipe = Recipe(
         folder=path.parent,
-        file=_path(path, source.pop("file", None), "[input] file"),
+        files=_inputs(path, source, bool(synthesis["links"])),
         drop=source.pop("drop", []),
         reading=source,
         holdout=holdout,
@@ -83,8 +87,8 @@ def load(path: Path) -> Recipe:
     )
     if recipe.report_file.suffix.lower() != ".html":
         raise PlanError("[output] report must end in .html. The JSON is written beside it.")
-    private = {"report": recipe.report_file, "input": recipe.file, "recipe": path}
-    for what, file in private.items():
+    inputs = (("input", file) for file in recipe.files.values())
+    for what, file in (("report", recipe.report_file), *inputs, ("recipe", path)):
         if file.resolve().is_relative_to(recipe.synthetic_file.resolve().parent):
             raise PlanError(
                 f"The confidential {what} would be in the folder of the synthetic files. Give "
@@ -135,6 +139,25 @@ def _path(recipe: Path, given: object, key: str) -> Path:
     if not isinstance(given, str) or not given or "\0" in given:
         raise PlanError(f'The recipe needs {key} = "a file\'s name".')
     return recipe.parent / Path(given).expanduser()
+
+
+def _inputs(recipe: Path, source: Options, has_links: bool) -> dict[str, Path]:
+    file, tables = source.pop("file", None), source.pop("tables", None)
+    if not has_links and tables is None:
+        return {"": _path(recipe, file, "[input] file")}
+    if not (has_links and isinstance(tables, dict) and all(tables)) or file is not None:
+        raise PlanError(
+            'Linked tables need [[links]], and tables = { homes = "homes.csv", ... } under [input] '
+            "in the place of `file`."
+        )
+    return {name: _path(recipe, one, f"[input] tables.{name}") for name, one in tables.items()}
+
+
+def _link(given: Options) -> Link:
+    _require_known(given, _keywords(Link), "[[links]]")
+    if lacking := [key for key in ("child", "parent", "on") if key not in given]:
+        raise PlanError(f"Each [[links]] also needs {lacking[0]!r}.")
+    return Link(**given)
 
 
 def _weights(given: Options) -> Weights | None:

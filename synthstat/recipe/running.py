@@ -1,96 +1,161 @@
-"""Carry out a recipe: read, protect, hold out, synthesise, protect, report, write."""
+"""Carry out a recipe: read, protect, synthesise, protect, report, write."""
 
-import re
 import warnings
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from synthstat import io, reporting
 from synthstat.core.errors import (
-    FileError,
     PlanError,
+    SynthstatError,
     SynthstatWarning,
     as_names,
-    listing,
     require_columns,
     require_whole,
 )
-from synthstat.core.notes import Note, warnings_into
-from synthstat.core.seeds import Branch, chosen_seed, stream
-from synthstat.core.types import Names, Progress
-from synthstat.io.atomic import all_or_none
-from synthstat.io.formats import ending
-from synthstat.io.sidecar.writer import sidecar_of
-from synthstat.io.writing import superseded, withdraw
-from synthstat.plan import Weights
+from synthstat.core.notes import Note, caution, warnings_into
+from synthstat.core.seeds import Branch, stream
+from synthstat.core.types import Progress
+from synthstat.evaluation.units import Units, is_held_out
+from synthstat.recipe.landing import check_places, folders, land, report_files
 from synthstat.recipe.parsing import Recipe
 from synthstat.reporting.document import PROTECTED_BEFORE
+from synthstat.result import LinkedSynthesis, Synthesis
 from synthstat.synthesis import Synthesizer
-from synthstat.synthesis.files import write
+
+_USUAL_HOLDOUT = 0.2
+_LEAST_UNITS = 100  # with fewer, a holdout says next to nothing
+_MOST_TRIAL_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Outcome:
-    report: reporting.Report
+    """`reports` has one for each linked table, or else one under the name ""."""
+
+    reports: dict[str, reporting.Report]
     notes: list[Note]
     seed: int
-    synthetic_files: list[Path]
+    synthetic_files: Sequence[Path]
     report_files: list[Path]
 
 
 def carry_out(recipe: Recipe, progress: Progress) -> Outcome:
     """Nothing is written until everything has been computed."""
-    data, notes = io.read_with_notes(recipe.file, **recipe.reading)
-    require_columns(dropped := as_names(recipe.drop, "drop"), data.columns, "`drop`")
-    options = dict(recipe.synthesis)
-    m, k = require_whole(options.pop("m", 1), "m"), options.pop("k", None)
-    seed = chosen_seed(options.pop("seed", None))
-    with chdir(recipe.folder):  # where the file of a privacy budget counts from
-        synthesizer = Synthesizer(**options, progress=progress)
-    if is_private := synthesizer.privacy is not None:
-        _check_private(recipe, data, k)
-    with _folders(recipe), warnings_into(notes):
-        _check_release(recipe, m)
-        both = dict.fromkeys([recipe.report_file, recipe.report_file.with_suffix(".json")])
-        report_files = reporting.destinations(both)
-        data = _protected(
-            recipe, "before", data.drop(columns=list(dropped)), cont_na=options.get("cont_na")
+    run = _Run(recipe, progress)
+    with folders(recipe), warnings_into(run.notes):
+        check_places(recipe, run.m)
+        synthesis, reports = run.one_table() if "" in recipe.files else run.linked_tables()
+        files = land(recipe, synthesis, reports)
+    written = [file for table in reports for file in report_files(recipe, table)]
+    return Outcome(reports, [*run.notes, *synthesis.notes], run.seed, files, written)
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, progress: Progress) -> None:
+        self._recipe, self._options = recipe, {**recipe.synthesis, "progress": progress}
+        self.m, self._k = (
+            require_whole(self._options.pop("m", 1), "m"),
+            self._options.pop("k", None),
         )
-        is_held = _held_out(len(data), recipe.holdout, seed)
-        real, holdout = data[~is_held], data[is_held] if is_held.any() else None
+        seed, self._tables = self._options.pop("seed", None), {}
+        self.notes: list[Note] = []
+        for name, file in recipe.files.items():
+            self._tables[name], notes = io.read_with_notes(file, **recipe.reading)
+            self.notes += notes
+        self._dropped = list(as_names(recipe.drop, "drop"))
+        require_columns(self._dropped, [n for t in self._tables.values() for n in t], "`drop`")
+        with chdir(recipe.folder):  # where the file of a privacy budget counts from
+            self._synthesizer = Synthesizer(**self._options)
+        self.seed = self._synthesizer.choose_seed(seed)
+        if self._synthesizer.privacy:
+            _check_private(recipe, self._tables[""], self._k)
+
+    def one_table(self) -> tuple[Synthesis, dict[str, reporting.Report]]:
+        recipe, synthesizer = self._recipe, self._synthesizer
+        data = self._tables[""].drop(columns=self._dropped)
+        data = self._protected("before", data, cont_na=self._options.get("cont_na"))
         with warnings.catch_warnings(action="ignore", category=SynthstatWarning):
             # A slip in the options shows before the fitting, which may spend a budget.
-            trial: dict[str, Any] = {**recipe.report, "measures": []}
-            reporting.report(real, real, holdout=holdout, **trial)
-            if is_private:
-                seen, notes[:] = synthesizer.read(recipe.file, **recipe.reading)
-                synthesizer.fit(seen.drop(columns=list(dropped)), seed=seed)
-            else:
-                synthesizer = _fitted(options, data, real, seed, progress)
-            weights = options["weights"] and options["weights"].column
-            context = {
-                "original": None if is_private else real,
-                "synthesizer": synthesizer,
-                "weights": weights,
-            }
-            synthesis = _protected(recipe, "after", synthesizer.sample(k, m=m), **context)
-            synthesis = replace(synthesis, notes=(*_notes_on_before(recipe), *synthesis.notes))
-            report = reporting.report(real, synthesis, holdout=holdout, **recipe.report)
-            synthesis = _protected(recipe, "last", synthesis)
-        # Wherever this run's data go, those of an earlier run would have lost their report.
-        places = recipe.synthetic_file, _withheld_file(recipe)
-        chosen, other = places if report.thresholds_met else places[::-1]
-        with all_or_none():
-            withdraw(other)
-            files = write(synthesis, chosen, **recipe.writing)
-            report.save(*report_files)
-    return Outcome(report, [*notes, *synthesis.notes], seed, files, report_files)
+            unmeasured: dict[str, Any] = {**recipe.report, "measures": []}
+            reporting.report(data, data, **unmeasured)
+            seen = data
+            if synthesizer.privacy:
+                seen, self.notes[:] = synthesizer.read(recipe.files[""], **recipe.reading)
+                seen = seen.drop(columns=self._dropped)
+            synthesis = self._made(synthesizer, seen, self._k)
+            trial, failures = self._trial(data, synthesis)
+            synthesis = replace(synthesis, notes=(*self._before(), *synthesis.notes, *failures))
+            report = reporting.report(data, synthesis, **trial, **recipe.report)
+            return self._protected("last", synthesis), {"": report}
+
+    def linked_tables(self) -> tuple[Synthesis, dict[str, reporting.Report]]:
+        """Each table's report takes those of the named columns that the table has."""
+        tables = {
+            n: t.drop(columns=self._dropped, errors="ignore") for n, t in self._tables.items()
+        }
+        reports, asked = {}, self._recipe.report
+        for option in ("keys", "targets"):
+            require_columns(
+                asked.get(option, ()), [n for t in tables.values() for n in t], f"`{option}`"
+            )
+        with warnings.catch_warnings(action="ignore", category=SynthstatWarning):
+            synthesis = self._synthesizer.fit(tables, seed=self.seed).sample(self._k, m=self.m)
+            assert isinstance(synthesis, LinkedSynthesis)
+            for name, table in tables.items():
+                own = {o: [n for n in asked.get(o, ()) if n in table] for o in ("keys", "targets")}
+                reports[name] = reporting.report(table, synthesis.table(name), **asked | own)
+        return synthesis, reports
+
+    def _made(self, synthesizer: Synthesizer, data: pd.DataFrame, k: int | None) -> Synthesis:
+        synthesis, weights = (
+            synthesizer.fit(data, seed=self.seed).sample(k, m=self.m),
+            self._options["weights"],
+        )
+        original = None if synthesizer.privacy else data
+        context = {
+            "original": original,
+            "synthesizer": synthesizer,
+            "weights": weights and weights.column,
+        }
+        return self._protected("after", synthesis, **context)
+
+    def _trial(self, data: pd.DataFrame, release: Synthesis) -> tuple[dict[str, Any], list[Note]]:
+        """Synthesise again without some units. Give the keywords with which a report uses that."""
+        share, units = self._recipe.holdout, Units(data, made=release).of(data)
+        if share is None:
+            is_wanted = "membership" in self._recipe.report.get("measures", ["membership"])
+            share = _USUAL_HOLDOUT * (is_wanted and units.max() >= _LEAST_UNITS)
+        if not share or release.privacy:
+            return {}, []
+        rng = stream(self.seed, Branch.HOLDOUT)
+        # A smaller original leaks more, so a sample of a large one errs on the safe side.
+        is_used = is_held_out(units, min(1, _MOST_TRIAL_ROWS / len(data)), rng)
+        is_held = is_held_out(units, share, rng)
+        members, holdout = data[is_used & ~is_held], data[is_used & is_held]
+        options = {**self._options, "groups": release.groups, "time": release.time}
+        k = self._k and max(1, round(self._k * len(members) / len(data)))
+        try:
+            trial = self._made(Synthesizer(**options), members, k)
+        except SynthstatError as error:
+            message = f"The second synthesis, for measuring membership risk, failed. {error}"
+            return {}, [caution(None, "no_trial", message)]
+        return {"holdout": holdout, "trial": (members, trial)}, []
+
+    def _protected(self, stage: str, data: Any, **context: Any) -> Any:
+        for protection in self._recipe.protections:
+            if protection.stage == stage:
+                data = protection.apply(data, **context)
+        return data
+
+    def _before(self) -> list[Note]:
+        names = dict.fromkeys(p.name for p in self._recipe.protections if p.stage == "before")
+        message = f"The real data were first protected by {', '.join(names)}."
+        return [Note(None, PROTECTED_BEFORE, message)] if names else []
 
 
 def _check_private(recipe: Recipe, data: pd.DataFrame, k: int | None) -> None:
@@ -108,92 +173,3 @@ def _check_private(recipe: Recipe, data: pd.DataFrame, k: int | None) -> None:
             )
     if k is not None:
         require_whole(k, "k")  # before the budget is charged
-
-
-def _protected(recipe: Recipe, stage: str, data: Any, **context: Any) -> Any:
-    for protection in recipe.protections:
-        if protection.stage == stage:
-            data = protection.apply(data, **context)
-    return data
-
-
-def _notes_on_before(recipe: Recipe) -> list[Note]:
-    names = dict.fromkeys(p.name for p in recipe.protections if p.stage == "before")
-    message = f"The real data were first protected by {', '.join(names)}."
-    return [Note(None, PROTECTED_BEFORE, message)] if names else []
-
-
-def _withheld_file(recipe: Recipe) -> Path:
-    """Give the place of data that miss a threshold, which is as confidential as the report's."""
-    return recipe.report_file.parent / "withheld" / recipe.synthetic_file.name
-
-
-def _check_release(recipe: Recipe, m: int) -> None:
-    """Other files of this name would be released with the sets, though no report covers them."""
-    named, options = recipe.synthetic_file, io.WriteOptions(**recipe.writing)
-    if (withheld := _withheld_file(recipe)).resolve() == named.resolve():
-        raise PlanError(f"{withheld.parent} is for data that miss a threshold. Choose another.")
-    io.destinations(withheld, m, options)
-    coming = io.destinations(named, m, options)
-    known = {*coming, *superseded(named, coming, options.overwrite), sidecar_of(named)}
-    alike = re.compile(rf"{re.escape(named.name.removesuffix(ending(named)))}(_\d+)?\..+")
-    others = sorted(set(named.parent.iterdir()) - known)
-    if left := [file.name for file in others if alike.fullmatch(file.name)]:
-        raise FileError(f"{named.parent} holds {listing(left)} from an earlier run. Remove them.")
-
-
-def _held_out(size: int, share: float, seed: int) -> np.ndarray:
-    return stream(seed, Branch.HOLDOUT).permutation(size) < int(share * size)
-
-
-def _fitted(
-    options: dict[str, Any], data: pd.DataFrame, real: pd.DataFrame, seed: int, progress: Progress
-) -> Synthesizer:
-    synthesizer = Synthesizer(**options, progress=progress)
-    weights = options["weights"]
-    is_partial = weights and len(real) < len(data)
-    if is_partial and weights.column not in synthesizer.prepare(data).plan.kept:
-        options = {**options, "weights": _to_totals_of(data, real, weights)}
-        synthesizer = Synthesizer(**options, progress=progress)
-    return synthesizer.fit(real, seed=seed)
-
-
-def _to_totals_of(data: pd.DataFrame, real: pd.DataFrame, weights: Weights) -> Weights:
-    """The people who are held out still count towards the population."""
-    stated = [sum(totals.values()) for totals in weights.calibrate.values() if totals]
-    grand = stated[0] if stated else float(data[weights.column].sum())
-
-    def by_level(frame: pd.DataFrame, names: Names) -> dict[Names, float]:
-        groups = frame.groupby(list(names), dropna=False, observed=True)[weights.column]
-        levels = groups.sum().reset_index().itertuples(index=False)
-        return {tuple(None if pd.isna(v) else v for v in row[:-1]): row[-1] for row in levels}
-
-    def totals(names: Names) -> dict[Names, float]:
-        seen = by_level(real, names)
-        found = {level: total for level, total in by_level(data, names).items() if level in seen}
-        return {level: total * grand / sum(found.values()) for level, total in found.items()}
-
-    margins = dict(weights.calibrate) or {weights.design: None}
-    known = {
-        names: given or (totals(names) if names else {(): grand})
-        for names, given in margins.items()
-    }
-    return replace(weights, calibrate=known)
-
-
-@contextmanager
-def _folders(recipe: Recipe) -> Iterator[None]:
-    """Create the folders for the output, and leave no empty one behind."""
-    wanted = (recipe.synthetic_file, _withheld_file(recipe))
-    new = sorted({folder for file in wanted for folder in file.parents if not folder.exists()})
-    try:
-        for folder in new:
-            try:
-                folder.mkdir(exist_ok=True)
-            except OSError as error:
-                raise FileError(f"Cannot create {folder}: {error.strerror}.") from None
-        yield
-    finally:
-        for folder in [wanted[1].parent, *reversed(new)]:
-            with suppress(OSError):
-                folder.rmdir()

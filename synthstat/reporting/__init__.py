@@ -5,6 +5,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +25,9 @@ from synthstat.core.types import Name
 from synthstat.evaluation.comparison import Codes
 from synthstat.evaluation.release import Synthetic
 from synthstat.io.atomic import check_writable, replace_all
+from synthstat.io.sidecar.writer import digest_of
 from synthstat.reporting.document import FORMAT, VERSION, gather
+from synthstat.reporting.plain_words import not_good_for
 from synthstat.reporting.request import MEASURES, Brief, Candidate, as_models
 from synthstat.reporting.summary import as_thresholds
 from synthstat.rules import Rule, as_rules
@@ -56,6 +59,19 @@ class Report:
         """Whether every candidate meets all the thresholds given. It does not mean safe."""
         figures = (f for candidate in self._document["candidates"] for f in candidate["figures"])
         return all(figure["threshold"]["met"] for figure in figures if figure["threshold"])
+
+    @property
+    def weaknesses(self) -> list[str]:
+        """These are the analyses to distrust. They name columns and models, and give no figure."""
+        candidates = self._document["candidates"]
+        return list(dict.fromkeys(line for c in candidates for line in not_good_for(c["sections"])))
+
+    def name_files(self, original: Mapping[str, Path], released: Mapping[str, Path]) -> None:
+        """Let the first page name the files, each with the SHA-256 of what is at its path."""
+        self._document["files"] = {
+            role: [{"name": name, "sha256": digest_of(Path(path))} for name, path in files.items()]
+            for role, files in (("original", original), ("released", released))
+        }
 
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(self._document)
@@ -113,6 +129,7 @@ def report(
     keys: Iterable[Name] = (),
     targets: Iterable[Name] = (),
     holdout: pd.DataFrame | None = None,
+    trial: tuple[pd.DataFrame, Synthetic] | None = None,
     models: Iterable[str] | Mapping[str, str] | None = None,
     by: Iterable[Name | Iterable[Name]] | None = None,
     rules: Iterable[Rule] | None = None,
@@ -124,6 +141,8 @@ def report(
     thresholds: Mapping[str, float] | None = None,
     min_count: int = 10,
     title: str = "Synthetic data report",
+    purpose: str | None = None,
+    recipients: str | None = None,
     seed: int = 0,
 ) -> Report:
     """Measure utility and risk. Call `save("report.html")` on the result.
@@ -136,6 +155,9 @@ def report(
         The columns that an intruder may know, and those that they should not learn.
     holdout
         Real people whom the synthesis never saw. Membership risk needs them.
+    trial
+        If the release is made from everyone: the original without the `holdout`, and a second
+        synthesis made from that in the same way. Membership risk is then measured on these.
     models
         Formulas, or a dictionary of their families. By default, targets on keys.
     by
@@ -151,6 +173,8 @@ def report(
         Your own limits for headline figures, such as {"k_marginal": 950, "copies": 1}.
     min_count
         No count or label that rests on fewer real people or households than this is shown.
+    purpose, recipients
+        What the release is for and who gets it, for the first page.
     """
     brief = Brief(
         original=as_frame(original, "The original"),
@@ -173,5 +197,13 @@ def report(
     if not named:
         raise PlanError("`synthetic` is empty. Give at least one candidate.")
     with warnings.catch_warnings(action="ignore", category=SynthstatWarning):
-        candidates = [Candidate(str(name), given, brief) for name, given in named.items()]
-        return Report(gather(brief, candidates, limits, str(title)))
+        second = None
+        if trial is not None:
+            if holdout is None or len(named) > 1:
+                raise PlanError("A `trial` needs its `holdout`, and goes with one candidate only.")
+            second = Candidate("trial", trial[1], replace(brief, original=as_frame(trial[0])))
+        own = replace(brief, holdout=None) if second else brief
+        candidates = [Candidate(str(name), given, own, second) for name, given in named.items()]
+        about = {"title": str(title), "purpose": purpose and str(purpose)}
+        about["recipients"] = recipients and str(recipients)
+        return Report(gather(brief, candidates, limits, about))

@@ -7,7 +7,7 @@ import numpy as np
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
 from synthstat.core.types import Array
-from synthstat.core.units import count_units, unit_shares
+from synthstat.core.units import FEW, count_units, unit_shares
 from synthstat.reporting.request import Json
 
 _GROUPS = 8
@@ -24,22 +24,35 @@ def shares(
     percents = 100 * masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
     real, made = percents[0], percents[1:].mean(axis=0)
     counted = slice(None) if weights[0] is None else weights[0] > 0
-    is_shown = shown(classes.codes[0][counted], units[counted], size, least)
-    rows = [(classes.labels[i], real[i], made[i]) for i in np.flatnonzero(is_shown)]
-    if real[~is_shown].any() or made[~is_shown].any():
-        label = "(all other)" if rows else "(all)"
-        rows.append((label, real[~is_shown].sum(), made[~is_shown].sum()))
+    is_shown, host = shown(classes.codes[0][counted], units[counted], size, least)
+    rest = real[~is_shown].sum(), made[~is_shown].sum()
+    rows = [(classes.labels[i], real[i], made[i]) for i in np.flatnonzero(is_shown) if i != host]
+    if host is not None:
+        label = f"{classes.labels[host]} (and a few others)"
+        rows.insert(int(is_shown[:host].sum()), (label, real[host] + rest[0], made[host] + rest[1]))
+    elif any(rest):
+        rows.append(("(all other)" if rows else "(all)", *rest))
     return [{"label": label, "original": a, "synthetic": b} for label, a, b in rows]
 
 
-def shown(codes: Array, units: Array, size: int, least: int) -> Array:
-    """Mark the classes to show. The pool of the rest is not small, or subtraction would give it."""
+def shown(codes: Array, units: Array, size: int, least: int) -> tuple[Array, int | None]:
+    """Mark the classes to show. If the rest are few, also give the class that is to hide them."""
     counts = count_units(codes, units, size)
     by_size = np.argsort(-counts, kind="stable")
     count = min(int((counts >= least).sum()), _MOST_CLASSES)
-    if 0 < len(np.unique(units[np.isin(codes, by_size[count:])])) < least:
-        count = max(count - 1, 0)
-    return np.isin(np.arange(size), by_size[:count])
+    are_few = count and 0 < len(np.unique(units[np.isin(codes, by_size[count:])])) < least
+    return np.isin(np.arange(size), by_size[:count]), int(by_size[count - 1]) if are_few else None
+
+
+def lost_levels(classes: Classes, units: Array, least: int) -> list[str]:
+    """Name the levels that many real units have, and of which chance would have kept some."""
+    size, (real, *made) = len(classes.labels), classes.codes
+    counts, drawn = (
+        count_units(real, units, size),
+        np.bincount(np.concatenate(made), minlength=size),
+    )
+    is_lost = (counts >= least) & (drawn == 0) & (counts * drawn.sum() >= FEW * len(real))
+    return [classes.labels[i] for i in np.flatnonzero(is_lost)]
 
 
 def units_off_the_mode(values: Array, units: Array) -> int:

@@ -8,8 +8,9 @@ from importlib.metadata import version
 
 from synthstat.core.result import as_json
 from synthstat.core.version import __version__
+from synthstat.io.labels import labels_of
 from synthstat.reporting import group_sections, risk_sections, utility_sections
-from synthstat.reporting.attention import attention
+from synthstat.reporting.attention import advice
 from synthstat.reporting.findings import Findings
 from synthstat.reporting.input_checks import copied_columns
 from synthstat.reporting.models import models
@@ -42,7 +43,7 @@ _LIBRARIES = ("numpy", "pandas", "scipy", "numba")
 
 
 def gather(
-    brief: Brief, candidates: Sequence[Candidate], thresholds: Mapping[str, float], title: str
+    brief: Brief, candidates: Sequence[Candidate], thresholds: Mapping[str, float], about: Json
 ) -> Json:
     has_groups = any(candidate.comparison.has_groups for candidate in candidates)
     limits = {n: thresholds.get(n) for n in FIGURES if n != "group_copies" or has_groups}
@@ -51,10 +52,12 @@ def gather(
         "format": FORMAT,
         "version": VERSION,
         "confidential": True,
-        "title": title,
+        **about,
         "date": date.today().isoformat(),
         "original": {"rows": len(brief.original), "columns": brief.original.shape[1]},
         "holdout_rows": None if brief.holdout is None else len(brief.holdout),
+        "is_trial": any(c.trial not in (None, c) for c in candidates),
+        "labels": {str(n): one.label for n, one in labels_of(brief.original).items() if one.label},
         "keys": texts(brief.keys),
         "targets": texts(brief.targets),
         "min_count": brief.min_count,
@@ -83,7 +86,8 @@ def _assessed(candidate: Candidate, thresholds: Mapping[str, float | None]) -> J
             "notes": findings.notes(),
         }
     )
-    return assessed | {"attention": attention(assessed)}
+    found = advice(assessed)
+    return assessed | {"attention": [a.text for a in found], "advice": [a._asdict() for a in found]}
 
 
 def _made(candidate: Candidate) -> Json:

@@ -29,7 +29,7 @@ class Findings:
         made = candidate.synthesis.notes if candidate.synthesis else ()
         self._notes = {"Synthesis": list(made), "Comparison": list(candidate.comparison.notes)}
         self._measure = ""
-        check_holdout(candidate)
+        check_holdout(candidate.trial or candidate)
         self.unmatched = unmatched_columns(candidate)
 
     def run(self, measure: str, section: Callable[["Findings"], object]) -> object:

@@ -6,8 +6,10 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from synthstat.core.errors import listing
-from synthstat.reporting import charts
+from synthstat.reporting import charts, plain_words
 from synthstat.reporting.request import Json
+from synthstat.reporting.scales import Scale, scale_of
+from synthstat.reporting.summary import FIGURES
 
 _WEIGHTING = {
     "column": "were synthesised",
@@ -18,7 +20,7 @@ _WEIGHTING = {
 
 
 def as_html(document: Json) -> str:
-    return _environment().get_template("report.html").render(report=document)
+    return environment().get_template("report.html").render(report=document)
 
 
 def as_text(document: Json) -> str:
@@ -35,7 +37,10 @@ def as_text(document: Json) -> str:
         ]
         if candidate["attention"]:
             lines.append("Needs attention:")
-        lines += [f"- {text}" for text in candidate["attention"]]
+        changes = {one["text"]: one["change"] for one in candidate.get("advice", ())}
+        for text in candidate["attention"]:
+            change = f" To change: {' '.join(line.split())}" if (line := changes.get(text)) else ""
+            lines.append(f"- {text}{change}")
     return "\n".join(lines)
 
 
@@ -64,6 +69,10 @@ def how_made(made: Json) -> str:
     return " ".join(sentences)
 
 
+def _scale_of(figure: Json, sections: Json) -> Scale | None:
+    return scale_of(figure["name"], figure["value"], sections.get(FIGURES[figure["name"]].section))
+
+
 def _number(value: float | None, shape: str = ",.4g", unit: str = "") -> str:
     if value is None:
         return "-"
@@ -72,14 +81,14 @@ def _number(value: float | None, shape: str = ",.4g", unit: str = "") -> str:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader("synthstat.reporting"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "how_made": how_made, "letter": charts.letter}
-    environment.globals["charts"] = charts
-    return environment
+    made.filters |= {"number": _number, "how_made": how_made, "letter": charts.letter}
+    made.globals |= {"charts": charts, "words": plain_words, "scale_of": _scale_of}
+    return made

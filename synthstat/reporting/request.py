@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from synthstat.core.data.codecs import codec_for
 from synthstat.core.data.grouping import group_numbers
+from synthstat.core.data.missing_codes import evident_codes
 from synthstat.core.errors import PlanError, as_values, listing, require_columns, suggestion
 from synthstat.core.memory import require_room
 from synthstat.core.types import Name, Names
@@ -16,6 +18,7 @@ from synthstat.evaluation.comparison import Codes, Comparison
 from synthstat.evaluation.release import Release
 from synthstat.evaluation.units import Units
 from synthstat.io.align_names import respellings
+from synthstat.io.metadata import declared_missing
 from synthstat.plan import Plan
 from synthstat.rules import Rule
 from synthstat.synthesis import Synthesis
@@ -97,11 +100,20 @@ def as_models(given: object) -> dict[str, str] | None:
 
 
 class Candidate:
-    """One synthesis under review, with what follows from its plan."""
+    """One synthesis under review, with what follows from its plan.
 
-    def __init__(self, name: str, given: Any, brief: Brief) -> None:
+    `trial` is the one whose brief has a holdout, if any has: itself, or a second synthesis.
+    """
+
+    def __init__(
+        self, name: str, given: Any, brief: Brief, trial: "Candidate | None" = None
+    ) -> None:
         self.name, self.brief, self.original = name, brief, brief.original
+        self.trial = trial or (None if brief.holdout is None else self)
         release = Release.of(given, brief.cont_na)
+        codes = (
+            brief.cont_na if brief.cont_na or release.methods else _evident_codes(brief.original)
+        )
         self.synthesis = given if isinstance(given, Synthesis) else None
         self.synthetic = self.synthesis or list(release.frames)
         self.plan: Plan | None = self.synthesis.plan if self.synthesis else None
@@ -113,7 +125,7 @@ class Candidate:
         self.comparison = Comparison(
             brief.original,
             self.synthetic,
-            brief.cont_na,
+            codes,
             self.weights,
             groups=brief.groups,
             time=brief.time,
@@ -176,6 +188,16 @@ class Candidate:
         if variable is None or not variable.kind.has_levels:
             return 0
         return int(pd.Series(variable.parts[0]).nunique())
+
+
+def _evident_codes(original: pd.DataFrame) -> Codes:
+    """Files from elsewhere do not say which numbers mean missing."""
+    declared = declared_missing(original)
+    numbers = (
+        n for n, dtype in original.dtypes.items() if dtype.kind in "iuf" and n not in declared
+    )
+    found = {name: evident_codes(codec_for(original[name])) for name in numbers}
+    return {name: codes for name, codes in found.items() if codes} or None
 
 
 def texts(names: Iterable[Name]) -> list[str]:

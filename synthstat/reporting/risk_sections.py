@@ -9,7 +9,8 @@ from synthstat import risk
 from synthstat.core.errors import DataError
 from synthstat.core.types import Name
 from synthstat.reporting.findings import Findings, NotAskedError
-from synthstat.reporting.request import Json, texts
+from synthstat.reporting.request import Candidate, Json, texts
+from synthstat.risk.matching import Counts, Exposure, exact_classes
 
 _CLASSES = 10
 _IF_MEASURED = (
@@ -27,16 +28,25 @@ def copies(findings: Findings) -> Json:
     c = findings.candidate
     if not (columns := [name for name in c.variables if name not in findings.unmatched]):
         findings.require_matched(c.variables)
-    options: Json = {"holdout": c.brief.holdout, "groups": c.units, "seed": c.brief.seed}
-    result = risk.exact_matches(c.original, c.joined, columns=columns, **options)
-    figures = findings.keep(result).to_frame().iloc[0]
-    real = [frame for frame in (c.original, c.brief.holdout) if frame is not None]
-    fewest = min(c.units.of(frame).max() + 1 for frame in real)
+
+    def measured(one: Candidate) -> Json:
+        options: Json = {"holdout": one.brief.holdout, "groups": one.units, "seed": one.brief.seed}
+        result = risk.exact_matches(one.original, one.joined, columns=columns, **options)
+        return dict((findings.keep(result) if one is c else result).to_frame().iloc[0])
+
+    figures, trial = measured(c), c.trial or c
+    if trial is not c:
+        figures |= {n: value for n, value in measured(trial).items() if n.endswith("_holdout")}
+    real = [frame for frame in (trial.original, trial.brief.holdout) if frame is not None]
+    fewest = min(trial.units.of(frame).max() + 1 for frame in real)
     return {
         **dict.fromkeys(_IF_MEASURED),
         **figures,
         "fewest_units": fewest,
         "left_out": texts(findings.unmatched),
+        "are_invented": all(
+            c.release.methods.get(n) in ("auto", "derived") for n in findings.unmatched
+        ),
     }
 
 
@@ -54,8 +64,22 @@ def identity(findings: Findings) -> Json:
     return {
         "UiO": 100 * counts["original_uniques"] / len(c.original),
         "repU": 100 * counts["replicated_uniques"] / len(c.original),
-        "agreement": [{"target": str(n), **row} for n, row in agreement.iterrows() if is_enough],
+        "repU_holdout": _held_out_uniques(c.trial) if c.trial else None,
+        "agreement": [
+            {"target": str(n), "is_number": not c.levels_in(n), **row}
+            for n, row in agreement.iterrows()
+            if is_enough
+        ],
     }
+
+
+def _held_out_uniques(c: Candidate) -> float:
+    """Give the percent of held-out people who would be replicated uniques, were they members."""
+    exposure = Exposure(c.original, c.synthetic, c.cont_na, holdout=c.brief.holdout, groups=c.units)
+    counts = Counts([exact_classes(exposure.variable(name)) for name in c.brief.keys])
+    sets = range(1, 1 + len(c.release.frames))
+    is_alone = counts.seen_from(-1, 0) == 0
+    return 100 * max(float(np.mean(is_alone & (counts.seen_from(-1, s) == 1))) for s in sets)
 
 
 def _require_known_labels(findings: Findings) -> None:
@@ -101,7 +125,12 @@ def _attribution(findings: Findings, target: Name) -> Json:
         risk.disclosure(c.original, c.synthetic, ngroups=ngroups, groups=c.units, **options)
     ).to_frame()
     figures = frame[["Dorig", "DiSCO", "baseCAPd", "CAPd", "DCAP", "iS"]].max()
-    return {**figures, "classes": ngroups}
+    held: Json = dict.fromkeys(["DiSCO_holdout", "DCAP_holdout"])
+    if (trial := c.trial) is not None:
+        options |= {"ngroups": ngroups, "groups": trial.units.keys}
+        others = risk.disclosure(trial.brief.holdout, trial.synthetic, **options).to_frame()
+        held = {f"{name}_holdout": others[name].max() for name in ("DiSCO", "DCAP")}
+    return {**figures, **held, "classes": ngroups}
 
 
 def _posterior(findings: Findings, target: Name) -> Json:
@@ -112,16 +141,16 @@ def _posterior(findings: Findings, target: Name) -> Json:
     options["prior"] = "marginal"  # or a value that nearly everyone has would pass for a leak
     result = findings.keep(risk.bayesian(c.original, c.synthetic, **options))
     figures, control = result.to_frame().iloc[-1], None
-    if c.brief.holdout is not None:
+    if (trial := c.trial) is not None:
         with findings.attempt(f"{target!r} from the holdout"):
-            real = risk.bayesian(c.original, c.as_release(c.brief.holdout), **options)
+            real = risk.bayesian(trial.original, trial.as_release(trial.brief.holdout), **options)
             control = 100 * real.to_frame()["R"].iloc[-1]
     percents = 100 * figures[["R", "R_prior"]]
     return {**percents, "R_holdout": control, "guesses": result.guesses}
 
 
 def membership(findings: Findings) -> Json:
-    c = findings.candidate
+    c = findings.candidate.trial or findings.candidate
     if c.brief.holdout is None:
         raise NotAskedError("It needs a `holdout`: real people whom the synthesis never saw.")
     if (

@@ -42,14 +42,20 @@ def _copied(name: str, fallback: str, words: str) -> Callable[[Json], _Reading]:
     return read
 
 
+def _replicated(found: Json) -> _Reading:
+    held = found["repU_holdout"]
+    others = "" if held is None else f"{held:.2f}% of other real people, "
+    return found["repU"], f"{others}{found['UiO']:.2f}% are unique in the original"
+
+
 def _most_exposed(figure: str, blind: str, yardstick: str) -> Callable[[Json], _Reading]:
     """The target on which an intruder gains most, and not one whose value nearly everyone has."""
 
     def read(found: Json) -> _Reading:
         worst = max(found["each"], key=lambda row: row[figure] - row[blind])
         text = yardstick.format(**worst)
-        if worst.get("R_holdout") is not None:
-            text += f", {worst['R_holdout']:.0f}% from other real people"
+        if (held := worst.get(f"{figure}_holdout")) is not None:
+            text = f"{held:.1f}% {'from' if figure == 'R' else 'of'} other real people, {text}"
         return worst[figure], f"{worst['target']}: {text}"
 
     return read
@@ -60,10 +66,10 @@ _BY_UPPER_LIMIT = {"membership": "auc_high", "caught": "caught_high"}
 _BY_SET = ("repU", "DiSCO", "DCAP")
 FIGURES = {
     "k_marginal": Figure(
-        "Closeness of tables (k-marginal)", "utility", "k_marginal", "{:.0f}", True, _k_marginal
+        "Closeness of tables", "utility", "k_marginal", "{:.0f}", True, _k_marginal
     ),
     "tables": Figure(
-        "Error in the worst two-way table (S_pMSE)",
+        "Error in the worst two-way table",
         "utility",
         "tables",
         "{:.1f}",
@@ -74,7 +80,7 @@ FIGURES = {
         ),
     ),
     "propensity": Figure(
-        "Ease of telling the files apart (S_pMSE)",
+        "Error that a single tree finds",
         "utility",
         "propensity",
         "{:.2f}",
@@ -82,7 +88,7 @@ FIGURES = {
         lambda f: (f["S_pMSE"], "1 is ideal, and 2 is poor"),
     ),
     "detection": Figure(
-        "Telling synthetic from real (AUC)",
+        "Telling synthetic from real",
         "utility",
         "detection",
         "{:.3f}",
@@ -90,7 +96,7 @@ FIGURES = {
         lambda f: (f["auc"], f"0.5 for other real {f['of']}, and 1 if always told apart"),
     ),
     "overlap": Figure(
-        "Interval overlap in the worst model", "utility", "models", "{:.2f}", True, _overlap
+        "Agreement of the worst model", "utility", "models", "{:.2f}", True, _overlap
     ),
     "violations": Figure(
         "Breaches of rules",
@@ -130,10 +136,10 @@ FIGURES = {
         "identity",
         "{:.2f}%",
         False,
-        lambda f: (f["repU"], f"{f['UiO']:.2f}% are unique in the original"),
+        _replicated,
     ),
     "DiSCO": Figure(
-        "Target disclosed by the keys (DiSCO)",
+        "Target disclosed by the keys",
         "risk",
         "attribute",
         "{:.1f}%",
@@ -141,7 +147,7 @@ FIGURES = {
         _most_exposed("DiSCO", "baseCAPd", "{Dorig:.1f}% from the original"),
     ),
     "DCAP": Figure(
-        "Target guessed from the keys (DCAP)",
+        "Target guessed from the keys",
         "risk",
         "attribute",
         "{:.1f}%",
@@ -151,7 +157,7 @@ FIGURES = {
         ),
     ),
     "bayesian": Figure(
-        "Target guessed, knowing all else (Bayesian)",
+        "Target guessed, knowing all else",
         "risk",
         "bayesian",
         "{:.0f}%",
@@ -159,7 +165,7 @@ FIGURES = {
         _most_exposed("R", "R_prior", "{R_prior:.0f}% by blind guess"),
     ),
     "membership": Figure(
-        "Telling who was in the data (AUC)",
+        "Telling who was in the data",
         "risk",
         "membership",
         "{:.3f}",

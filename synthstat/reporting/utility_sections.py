@@ -10,7 +10,7 @@ from synthstat.core.errors import DataError, listing
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Names
 from synthstat.core.units import MANY
-from synthstat.reporting.distributions import coarse_classes, shares
+from synthstat.reporting.distributions import coarse_classes, lost_levels, shares
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.redaction import count_or_less
 from synthstat.reporting.request import Json, texts
@@ -30,7 +30,8 @@ def distributions(findings: Findings) -> list[Json]:
     for variable, ratio in zip(c.variables.values(), ratios.to_frame()["S_pMSE"], strict=True):
         classes = coarse_classes(variable, units, least)
         rows = shares(classes, units, least, c.comparison.weights)
-        found.append({"column": str(variable.name), "S_pMSE": ratio, "classes": rows})
+        lost = lost_levels(classes, units, least) if variable.kind.has_levels else []
+        found.append({"column": str(variable.name), "S_pMSE": ratio, "classes": rows, "lost": lost})
     return found
 
 
@@ -102,11 +103,10 @@ def k_marginal(findings: Findings) -> Json:
     options: Json = {"ways": min(2, len(c.variables)), "weights": c.weights, "seed": c.brief.seed}
     result = findings.keep(utility.k_marginal(c.original, c.synthetic, **options | c.options))
     control = None
-    if c.brief.holdout is not None:
+    if (trial := c.trial) is not None:
         with findings.attempt("the holdout"):
-            real = utility.k_marginal(
-                c.original, c.as_release(c.brief.holdout), **options | c.options
-            )
+            others = trial.as_release(trial.brief.holdout)
+            real = utility.k_marginal(trial.original, others, **options | c.options)
             control = real.to_frame()["score"].mean()
     return {
         **result.to_frame().mean(),

@@ -114,6 +114,11 @@ def is_named_like_key(name: Name) -> bool:
     return bool(is_key) and not _CLASSIFICATION.search(words)
 
 
+def is_named_like_unit(name: Name) -> bool:
+    """A bare "child" or "house" may be a key, but as well an allowance or a price."""
+    return bool(re.fullmatch(_UNIT, _words(name)))
+
+
 def guess_grouping(
     frame: pd.DataFrame, time: Name = None, exclude: Collection[Name] = ()
 ) -> Grouping:
@@ -201,7 +206,7 @@ class _Columns:
             return None
         telling = sum(self._is_telling(other, name, numbers) for other in fixed)
         is_together = np.count_nonzero(np.diff(numbers)) < 1.05 * len(sizes)
-        is_unit = bool(_UNIT_KEY.fullmatch(_words(name)))
+        is_unit = bool(_UNIT_KEY.fullmatch(_words(name))) and not is_named_like_unit(name)
         is_counted = any(counts_rows(self.codes(other), numbers) for other in varying)
         if is_named:
             is_key = is_unit or is_together or is_counted or telling or time is not None

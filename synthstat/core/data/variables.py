@@ -80,7 +80,7 @@ class Variable:
         if self.kind is Kind.DATE:
             texts = [str(np.datetime64(int(edge // 1), "D")) for edge in edges]
         else:
-            texts = [f"{edge:,.6g}" if abs(edge) < 1e5 else f"{edge:,.0f}" for edge in edges]
+            texts = [f"{edge:.6g}" if abs(edge) < 1e4 else f"{edge:,.0f}" for edge in edges]
         if not texts:
             return ["any value"]
         inner = [f"{low} to <{high}" for low, high in pairwise(texts)]
