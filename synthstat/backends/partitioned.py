@@ -32,8 +32,8 @@ from synthstat.core.types import FrozenMap, Name, Names
 from synthstat.info import SynthesisInfo, info_of
 from synthstat.io import partitions
 from synthstat.io.chunked import append_parquet
-from synthstat.io.partitions import DATA_FILE, SIDECAR, Partition
-from synthstat.io.sidecar.writer import describe, digest_of
+from synthstat.io.partitions import DATA_FILE, Partition
+from synthstat.io.sidecar.writer import SIDECAR, describe, digest_of
 from synthstat.io.writing import next_rows
 from synthstat.personal.fields import Field
 from synthstat.personal.patterns import Numbering

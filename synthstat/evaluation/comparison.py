@@ -193,7 +193,7 @@ class Comparison:
     ) -> list[Variable]:
         """Those that can be scored. The others are named in the notes."""
         if columns is None:
-            no_data = (*self.weight_columns, *self.units.groups)
+            no_data = (*self.weight_columns, *self.units.groups, *self.release.identifiers)
             names = [name for name in self.frames[0] if name not in no_data]
         else:
             names = list(as_names(columns, "columns"))

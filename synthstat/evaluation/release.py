@@ -11,10 +11,11 @@ from synthstat.core.data.table import as_frames
 from synthstat.core.data.variables import pool
 from synthstat.core.errors import DataError, PlanError, as_values, require_columns, suggestion
 from synthstat.core.notes import Note
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array, FrozenMap, Name
 from synthstat.info import SynthesisInfo
 from synthstat.io.align_names import matched, respellings
 from synthstat.io.metadata import declared_missing
+from synthstat.io.sidecar.reader import FACTS
 from synthstat.result import Synthesis
 
 Synthetic: TypeAlias = Synthesis | pd.DataFrame | Iterable[pd.DataFrame]
@@ -32,7 +33,7 @@ class Release(SynthesisInfo):
         frames = as_frames(synthetic, "A synthetic set")
         if not isinstance(cont_na, Mapping | None):
             raise PlanError("`cont_na` must be a dictionary by column.")
-        info = synthetic if isinstance(synthetic, Synthesis) else SynthesisInfo()
+        info = synthetic if isinstance(synthetic, Synthesis) else _as_read(frames[0])
         codes = {name: as_values(values) for name, values in (cont_na or {}).items()}
         if cont_na is None:
             codes = {**({} if info.methods else declared_missing(frames[0])), **info.cont_na}
@@ -59,6 +60,18 @@ class Release(SynthesisInfo):
     @property
     def k(self) -> float:
         return float(np.mean([len(frame) for frame in self.frames]))
+
+
+def _as_read(frame: pd.DataFrame) -> SynthesisInfo:
+    """A set that was read beside its sidecar knows how it was made, and so do some of its rows."""
+    stored = frame.attrs.get(FACTS) or {}
+    info = SynthesisInfo().with_json(stored)
+    if info.methods.keys().isdisjoint(frame.columns):
+        return SynthesisInfo()
+    share = min(len(frame) / stored["k"], 1)
+    n, effective_n = (size and max(1, round(size * share)) for size in (info.n, info.effective_n))
+    codes = FrozenMap({name: found for name, found in info.cont_na.items() if name in frame})
+    return replace(info, n=n, effective_n=effective_n, cont_na=codes)
 
 
 def uses_r(backend: str, weights: Name = None) -> bool:

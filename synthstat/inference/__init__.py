@@ -1,13 +1,13 @@
 """Fit a model to synthetic data, with intervals that allow for the synthesis."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.errors import require_between
+from synthstat.core.errors import PlanError, as_names, require_between
 from synthstat.core.notes import Note, caution
 from synthstat.core.result import Measure
 from synthstat.core.types import Name
@@ -95,6 +95,8 @@ def fit(
     family: str = "gaussian",
     population: bool = False,
     weights: Name = None,
+    clusters: Name | Iterable[Name] = None,
+    strata: Name | Iterable[Name] = None,
     cont_na: Mapping[Any, object] | None = None,
     backend: str = "native",
 ) -> Fit:
@@ -111,12 +113,28 @@ def fit(
     population
         Infer to the population. Otherwise, estimate what the original data would give.
     weights
-        The name of a column of survey weights.
+        The column of survey weights. By default it is that of the synthesis; False means none.
+    clusters, strata
+        The columns of the survey's design, by which the standard errors are computed. By default
+        the clusters are the outermost groups of the synthesis; `[]` means none.
     """
     from scipy import stats
 
     release, notes = Release.of(synthetic, cont_na), list[Note]()
-    in_r = uses_r(backend, weights)
+    if weights is None and release.weights in release.frames[0]:
+        weights = release.weights
+    weights, in_r = None if weights is False else weights, uses_r(backend)
+    design = (
+        tuple(name for name in release.groups[:1] if name in release.frames[0])
+        if clusters is None
+        else as_names(clusters, "clusters"),
+        as_names(() if strata is None else strata, "strata"),
+    )
+    if in_r and (weights is not None or any(design)):
+        raise PlanError(
+            "synthpop cannot honour `weights`, clusters or strata. Use the native backend, or pass "
+            "`weights=False` and `clusters=[]`."
+        )
     row_weights = weights_of(release.frames, weights, notes)
     model = Model(
         formula,
@@ -125,9 +143,10 @@ def fit(
         release.cont_na,
         row_weights,
         [weights, release.weight_column],
+        *design,
     )
     n = release.effective_n or release.n or round(release.k)
-    notes += [*_assumptions(release, weights), *_protections(release, model)]
+    notes += [*_assumptions(release), *_protections(release, model)]
     if release.balanced and population and (in_r or len(release.frames) == 1):
         message = (
             "The draws were balanced, but are taken to be as noisy as random ones, so intervals "
@@ -136,7 +155,7 @@ def fit(
         notes.append(Note(None, "balance_ignored", message))
         release = replace(release, balanced=False)
     if release.privacy:
-        message = "The standard errors leave out the privacy noise, so intervals are too narrow."
+        message = "There are no standard errors, since the sets cannot show the privacy noise."
         notes.append(Note(None, "privacy_noise", message))
     answer = fit_in_r(model, release, n, population, notes) if in_r else None
     fits = answer.fits if answer else estimate_sets(model, model.samples, notes)
@@ -149,6 +168,9 @@ def fit(
         notes.append(Note(None, "one_partial_set", message))
     index = pd.Index(combined.names, name="coefficient")
     errors = answer.errors if answer else np.sqrt(covariance.diagonal())
+    if release.privacy:
+        covariance, errors = covariance * np.nan, errors * np.nan
+    freedom = np.minimum(freedom, min(sample.freedom for sample in model.samples))
     frame = pd.DataFrame({"estimate": combined.params, "se": errors}, index)
     frame["z"] = frame["estimate"] / frame["se"]
     frame["p"], frame["df"] = 2 * stats.t.sf(frame["z"].abs(), freedom), freedom
@@ -165,7 +187,7 @@ def fit(
     )
 
 
-def _assumptions(release: Release, weights: Name) -> Iterator[Note]:
+def _assumptions(release: Release) -> Iterator[Note]:
     if release.n is None:
         message = (
             "The original is taken to have as many rows, and the synthesis to be simple. "
@@ -179,12 +201,6 @@ def _assumptions(release: Release, weights: Name) -> Iterator[Note]:
             "too small where large weights go with unusual values. Clusters and strata are ignored."
         )
         yield Note(None, "effective_size", message)
-    if weights is None and release.weights is not None and release.weights in release.frames[0]:
-        message = (
-            "These survey weights are ignored, so the fit describes the sample and not the "
-            f"population. To use them, pass `weights={release.weights!r}`."
-        )
-        yield Note(release.weights, "weights_ignored", message)
 
 
 def _protections(release: Release, model: Model) -> Iterator[Note]:

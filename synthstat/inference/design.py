@@ -9,12 +9,13 @@ import pandas as pd
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.dtypes import with_room_for_gaps
+from synthstat.core.data.grouping import group_numbers
 from synthstat.core.data.variables import Variable, pool
-from synthstat.core.errors import DataError, PlanError, listing, suggestion
+from synthstat.core.errors import DataError, PlanError, listing, require_columns, suggestion
 from synthstat.core.expressions import Expression, equals
 from synthstat.core.expressions.syntax import Reference
 from synthstat.core.notes import Note
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array, Name, Names
 from synthstat.inference.formula import Factor, Formula, Term
 
 FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "ordinal", "cox")
@@ -31,6 +32,15 @@ class Sample:
     y: Array
     offset: Array | None
     weights: Array | None
+    clusters: Array | None = None  # of the survey's design; each lies within one stratum
+    strata: Array | None = None
+
+    @property
+    def freedom(self) -> float:
+        """These are the degrees of freedom of a variance between clusters."""
+        if self.clusters is None or self.strata is None:
+            return np.inf
+        return float(self.clusters.max() - self.strata.max())
 
 
 class Model:
@@ -44,6 +54,8 @@ class Model:
         cont_na: Mapping[Name, Sequence[object]],
         weights: Sequence[Array | None],
         weight_columns: Sequence[Name] = (),
+        clusters: Names = (),
+        strata: Names = (),
     ) -> None:
         if family not in FAMILIES:
             raise PlanError(f"There is no family {family!r}. {suggestion(family, FAMILIES)}")
@@ -66,6 +78,12 @@ class Model:
             )
             for table, row_weights in enumerate(weights)
         ]
+        for table, frame in enumerate(frames if clusters or strata else ()):
+            require_columns([*clusters, *strata], frame.columns, "`clusters` or `strata`")
+            rows = frame[list(dict.fromkeys([*strata, *clusters]))].iloc[self.rows[table]]
+            design = {"strata": group_numbers(rows, strata), "clusters": np.arange(len(rows))}
+            design |= {"clusters": group_numbers(rows, [*strata, *clusters])} if clusters else {}
+            self.samples[table] = replace(self.samples[table], **design)
 
     def _check_shape(self) -> None:
         if (len(self.formula.responses) == 2) != (self.family == "cox"):

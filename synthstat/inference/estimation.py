@@ -1,4 +1,4 @@
-"""Fit a model to one sample with statsmodels. Survey weights give sandwich variances."""
+"""Fit a model to one sample with statsmodels. Weights and clusters give sandwich variances."""
 
 import warnings
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synthstat.core.data.grouping import first_rows
 from synthstat.core.errors import DataError
 from synthstat.core.notes import Note
 from synthstat.core.types import Array
@@ -72,13 +73,17 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
     root = triangle(root[:, kept]) / np.sqrt(len(sample.x))
     basis = np.linalg.inv(root * np.sign(root.diagonal())[:, None])
     scaled = replace(sample, x=sample.x[:, kept] @ basis)
+    if sample.freedom < 1:
+        raise DataError(f"{which} needs a stratum with two clusters. Merge the strata.")
+    if sample.clusters is not None and sample.weights is None:
+        scaled = replace(scaled, weights=np.ones(len(sample.x)))
     with warnings.catch_warnings(action="ignore"):
         try:
             solution = _SOLVERS[model.family](scaled)
             # A sandwich stays small under separation, so this is judged before the weights.
             is_separated = solution.covariance.diagonal().max() > _SEPARATED
-            if sample.weights is not None:
-                solution = _weighted(solution, sample.weights)
+            if scaled.weights is not None:
+                solution = _weighted(solution, scaled, scaled.weights)
         except (np.linalg.LinAlgError, ValueError):
             solution = None
     if solution is None or not np.isfinite(solution.covariance).all():
@@ -216,7 +221,7 @@ def _cox(sample: Sample) -> _Solution:
     return _Solution(fit.params, fit.cov_params(), scores)
 
 
-def _weighted(start: _Solution, weights: Array) -> _Solution:
+def _weighted(start: _Solution, sample: Sample, weights: Array) -> _Solution:
     """Solve the weighted score equations by Newton's method, from the unweighted fit.
 
     Distances are in standard errors along the principal axes of that fit. A separated level then
@@ -246,8 +251,24 @@ def _weighted(start: _Solution, weights: Array) -> _Solution:
         params = params - axes @ step
         slope = slope_at(params)
     influence = axes @ np.linalg.solve(slope, (weights[:, None] * start.scores(params) @ axes).T)
-    covariance = influence @ influence.T * len(weights) / (len(weights) - 1)
-    return _Solution(params, covariance, start.scores, converged and start.converged)
+    return _Solution(
+        params, _between(influence, sample), start.scores, converged and start.converged
+    )
+
+
+def _between(influence: Array, sample: Sample) -> Array:
+    """Give the variance between clusters within strata (Binder 1983).
+
+    A stratum with a single cluster is compared with the grand mean, which is 0.
+    """
+    if sample.clusters is None or sample.strata is None:
+        return influence @ influence.T * len(sample.x) / (len(sample.x) - 1)
+    totals = np.array([np.bincount(sample.clusters, row) for row in influence])
+    strata = sample.strata[first_rows(sample.clusters)]
+    sizes = np.bincount(strata)
+    means = np.array([np.bincount(strata, row) for row in totals]) / sizes * (sizes > 1)
+    centred = (totals - means[:, strata]) * np.sqrt(sizes / np.maximum(sizes - 1, 1))[strata]
+    return centred @ centred.T
 
 
 _SOLVERS: dict[str, Callable[[Sample], _Solution]] = {

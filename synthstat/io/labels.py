@@ -1,7 +1,7 @@
 """What SPSS, Stata, SAS and R files say about their columns. It travels in `attrs`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import compress
 from string import ascii_lowercase
@@ -152,13 +152,16 @@ def as_codes(column: pd.Series, codes: list[Any]) -> pd.Series:
     return pd.Series(np.array([*codes, np.nan], dtype)[column.cat.codes.to_numpy()], dtype=dtype)
 
 
-def without_tags(frame: pd.DataFrame) -> pd.DataFrame:
-    """For formats that know only one kind of gap."""
+def without_codes(frame: pd.DataFrame, like: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
+    """Turn declared missing codes into gaps, for formats in which they would pass for numbers.
+
+    A column is left as it is if one of the tables that it is to be `like` has such codes.
+    """
     for name, labelling in labels_of(frame).items():
-        tags = [code for code in labelling.missing if code in TAGS.values()]
-        if tags and frame[name].dtype.kind in "iuf":
-            frame = frame.copy(deep=False)
-            frame[name] = with_room_for_gaps(frame[name]).mask(frame[name].isin(tags))
+        if frame[name].dtype.kind in "iuf" and (gaps := labelling.is_missing(frame[name])).any():
+            if not any(labelling.is_missing(other[name]).any() for other in like if name in other):
+                frame = frame.copy(deep=False)
+                frame[name] = with_room_for_gaps(frame[name]).mask(gaps)
     return frame
 
 

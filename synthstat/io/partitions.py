@@ -18,7 +18,7 @@ from synthstat.io.formats import format_of
 from synthstat.io.reading import FilePath, as_path
 from synthstat.io.source import damaged, unreadable
 
-DATA_FILE, SIDECAR = "part-0.parquet", "_synthstat.json"
+DATA_FILE = "part-0.parquet"
 _HIDDEN = (".", "_")  # as for all readers of such data sets
 _LOGS = ("_delta_log", ".hoodie")  # of formats that keep deleted and replaced rows in their folders
 

@@ -12,12 +12,12 @@ from synthstat.core.data.dtypes import without_categories
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note
 from synthstat.io.align_names import matched, respellings
-from synthstat.io.labels import Labelling, labels_of
+from synthstat.io.labels import Labelling, labels_of, without_codes
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
 from synthstat.io.parsing.column_types import USUAL_CODES
-from synthstat.io.sidecar.reader import read_one_set, read_sets
-from synthstat.io.sidecar.writer import SUFFIX, is_sidecar, sidecar_of
+from synthstat.io.sidecar.reader import read_folder, read_one_set, read_sets
+from synthstat.io.sidecar.writer import SIDECAR, SUFFIX, is_sidecar, sidecar_of
 from synthstat.io.source import Contents, unreadable
 from synthstat.io.tables import read_tables, type_name
 
@@ -34,6 +34,8 @@ def load(
     path: FilePath, options: Options, read_data: Callable[[Path, Options], Contents] = read_tables
 ) -> Contents:
     file = as_path(path)
+    if (file / SIDECAR).is_file():
+        return read_folder(file)
     if file.suffix.lower() == SUFFIX:
         return read_sets(file, options)
     if not os.path.lexists(file) and is_sidecar(beside := sidecar_of(file)):
@@ -67,6 +69,8 @@ def read_together(
         own = list(dict.fromkeys(own))
         found.append(Contents(frames, own, contents.facts and _renamed(contents.facts, names)))
         notes += own
+    if any(not labels_of(frame) for contents in found for frame in contents.frames):
+        first = without_codes(first, like=[frame for one in found for frame in one.frames])
     return first, found, notes
 
 

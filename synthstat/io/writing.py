@@ -137,6 +137,9 @@ def _put(
 ) -> Sequence[pd.DataFrame]:
     target = format_of(files[0], to_write=True)
     assert target.write
+    if ending(files[0]).lower() not in (".parquet", ".feather", ".arrow"):
+        for name in (n for n in frames[0] if pd.api.types.infer_dtype(frames[0][n]) == "bytes"):
+            raise FileError(f"{name!r} holds bytes. Decode them to text, or write Parquet.")
     if target is TEXT:
         frames = [_in_dialect(frame, files[0], options) for frame in frames]
     for frame, name, draft in zip(frames, files, drafts, strict=False):

@@ -207,7 +207,7 @@ def _are_people(link: Array, lasting: Sequence[_Column]) -> bool:
 
     key, *rest = sorted(lasting, key=distinct, reverse=True)
     keys = [column for column in lasting if distinct(column) == len(sizes)]
-    if not all(column.is_measurement for column in keys):
+    if headings.is_named_like_class(key.name) or not all(c.is_measurement for c in keys):
         return False
     if key.kind is Kind.DATE:
         rest = [column for column in rest if not headings.is_named_like_part_of_date(column.name)]

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from synthstat import methods
+from synthstat.core.data.codecs import Numbers
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, listing, suggestion
+from synthstat.core.types import Name
 from synthstat.methods.base import JointMethod, Method, MethodBase, states_of
 from synthstat.methods.conditional.estimator import Estimator
 from synthstat.methods.predictors import Predictors, target_of
@@ -67,10 +69,25 @@ def _with_options(name: str, arguments: list[Any], options: dict[str, Any]) -> M
         ) from None
 
 
+def _is_too_large(table: Table, name: Name, method: MethodBase) -> bool:
+    """Squares must not overflow, and whole numbers must not merge as floats."""
+    traits = method.traits
+    if name not in table.columns or not isinstance(table.columns[name].codec, Numbers):
+        return False
+    if traits.hides_rare_values or not (traits.is_balanced or traits.invents_values):
+        return False
+    values = table.cells[name].values[~table.cells[name].missing].astype(float)
+    largest = float(np.abs(values).max(initial=0))
+    is_blurred = traits.invents_values and largest > 2**53 and np.ptp(values / largest) < 1e-12
+    return bool(largest > 1e150 or is_blurred)
+
+
 def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
     """Refuse a method that cannot model its column in these rows."""
     method, name, objection = step.method, step.columns[0], None
-    if isinstance(method, JointMethod):
+    if too_large := [n for n in step.columns if _is_too_large(table, n, method)]:
+        objection = f"cannot compute with numbers as large as those of {listing(too_large)}"
+    elif isinstance(method, JointMethod):
         objection = method.objection(Predictors(table, step.columns, table.all_rows()))
     elif isinstance(method, Method):
         x = Predictors(table, step.predictors, rows)

@@ -13,9 +13,10 @@ _POOR_DETECTION = 0.6
 _GAIN_IN_GUESSES = 10  # percentage points
 _MANY_REPLICATED = 5  # percent
 _WIDE_INTERVAL = 0.1
-_POOR_PROPENSITY = 2
+_POOR_PROPENSITY = 3  # other real people give 2
+_MATERIAL_AUC = 0.55  # any model that fits its data gives a little above 0.5
 _POOR_OVERLAP = 0.5
-_POOR_SUBGROUP = 2  # times the distance of a bootstrap sample
+_POOR_SUBGROUP = 3  # times the distance of a bootstrap sample
 _REUSING_NOTHING = {"auto", "lookup", "derived", "passive", "fresh", "fake", "reweigh", "keep"}
 
 _PEOPLE, _UNUSUAL = "Everyone in the original", "People with unusual records"
@@ -142,7 +143,7 @@ def _on_membership(made: Json, found: Json | None) -> Iterator[Advice]:
     if found["auc_low"] <= 0.5 < found["auc_high"] - _WIDE_INTERVAL:
         text = f"The holdout is too small to rule out an AUC of {found['auc_high']:.2f}."
         yield Advice(text, _BOARD, why, _line("synthesis", "holdout", 0.5))
-    elif found["auc_low"] > 0.5:
+    elif found["auc_low"] > _MATERIAL_AUC:
         text = f"Members can be told from others better than by chance: AUC {found['auc']:.2f}."
         yield Advice(text, _PEOPLE, why, _safer(made))
     if found["caught_low"] > 1:

@@ -107,7 +107,7 @@ def _transitions(c: Candidate, variable: Variable) -> Json | None:
     classes = coarse_classes(variable, c.comparison.owners(0), least)
     steps = [_pairs(*pair, 1) for pair in zip(c.comparison.layouts, classes.codes, strict=True)]
     (before, _, units), rows = steps[0], []
-    for state in np.flatnonzero(shown(before, units, len(classes.labels), least)):
+    for state in np.flatnonzero(shown(before, units, len(classes.labels), least)[0]):
         onward = Classes([after[start == state] for start, after, _ in steps], classes.labels)
         found = shares(onward, units[before == state], least)
         rows.append({"label": classes.labels[state], "classes": found})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from synthstat.reporting.request import Json
 
-_OTHERS, _ORIGINAL = "other real people", "the original"
+_OTHERS, _ORIGINAL = "other people", "the original"
 
 
 class Mark(NamedTuple):
@@ -42,14 +42,14 @@ def _bayesian(rows: list[Json]) -> list[Mark]:
 
 def _k_marginal(found: Json) -> list[Mark]:
     least = min(found["subsamples"], key=lambda row: row["percent"])
-    return [Mark(1000, _ORIGINAL), Mark(least["score"], f"a {least['percent']:g}% subsample")]
+    return [Mark(1000, _ORIGINAL), Mark(least["score"], f"{least['percent']:g}% of it")]
 
 
 _MARKS: dict[str, Callable[..., list[Mark]]] = {
     "k_marginal": _k_marginal,
-    "tables": lambda _: [Mark(1, "chance alone"), Mark(10, "a problem")],
-    "propensity": lambda _: [Mark(1, "chance alone"), Mark(2, "poor")],
-    "detection": lambda _: [Mark(0.5, _OTHERS), Mark(1, "always told apart")],
+    "tables": lambda _: [Mark(2, _OTHERS), Mark(10, "a problem")],
+    "propensity": lambda _: [Mark(2, _OTHERS), Mark(3, "poor")],
+    "detection": lambda _: [Mark(0.5, _OTHERS), Mark(1, "obvious")],
     "overlap": lambda _: [Mark(1, _ORIGINAL), Mark(0, "no overlap")],
     "copies": _copies("UEM", "chance"),
     "near_copies": _copies("near_copies", "original"),

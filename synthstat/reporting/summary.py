@@ -85,7 +85,7 @@ FIGURES = {
         "propensity",
         "{:.2f}",
         False,
-        lambda f: (f["S_pMSE"], "1 is ideal, and 2 is poor"),
+        lambda f: (f["S_pMSE"], "about 2 for other real people, and above 3 is poor"),
     ),
     "detection": Figure(
         "Telling synthetic from real",

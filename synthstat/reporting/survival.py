@@ -68,7 +68,7 @@ def _of_panel(c: Candidate, times: Variable) -> Iterator[tuple[str, list[Spells]
         states = [codes[at.order] for at, codes in zip(layouts, classes.codes, strict=True)]
         before, after = states[0][:-1], states[0][1:]
         moves = layouts[0].follows[1:] & (before != after)
-        is_shown = shown(states[0], layouts[0].group, len(classes.labels), least)
+        is_shown = shown(states[0], layouts[0].group, len(classes.labels), least)[0]
         for state in (s for s in np.setdiff1d(after[moves], before[moves]) if is_shown[s]):
             spells = map(_spells, layouts, clocks, [codes == state for codes in states])
             yield f"Before {variable.name} is {classes.labels[state]}, {since}", list(spells)

@@ -15,7 +15,7 @@ from synthstat.io import Contents, FilePath, WriteOptions, load, write_sets
 from synthstat.io.linked import LinkedTable, write_linked
 from synthstat.io.options import Options
 from synthstat.io.reading import as_path
-from synthstat.io.sidecar.reader import links_in
+from synthstat.io.sidecar.reader import FACTS, facts_beside, links_in
 from synthstat.io.writing import put_sets
 from synthstat.plan.links import links_as_json, links_from
 from synthstat.result import LinkedSynthesis, Synthesis
@@ -39,7 +39,8 @@ def read(
 ) -> Any:
     """Read a text, Excel, OpenDocument, SPSS, Stata, SAS, R, Parquet or Feather file.
 
-    It gives a DataFrame; or a `Synthesis`, for a sidecar from `write` or a saved synthpop result.
+    It gives a DataFrame; or a `Synthesis`, for a sidecar, a folder of synthetic partitions or a
+    saved synthpop result.
     What is left as None is guessed. Doubtful guesses raise one warning.
 
     Parameters
@@ -89,6 +90,8 @@ def read(
         )
     contents = load(path, options)
     warn_once(contents.notes, rest_in=None)
+    if contents.facts is None and (facts := facts_beside(as_path(path))):
+        contents.frames[0].attrs[FACTS] = facts
     return restored(contents)
 
 

@@ -127,6 +127,7 @@ def ci_overlap(
         release.cont_na,
         comparison.weights,
         comparison.weight_columns,
+        comparison.units.groups[:1] if comparison.has_groups and not uses_r(backend) else (),
     )
     if uses_r(backend, weights):
         columns = compare_in_r(model, release, len(original), population, level, notes)

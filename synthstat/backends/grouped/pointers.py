@@ -71,7 +71,7 @@ def find_pointers(
             is_code = count_units(values, roots)[values] >= FEW
             column = frame[name].take(first_rows(values)[values]).reset_index(drop=True)
             column = column if is_code.all() else column.mask(~is_code)
-            others = column[~is_inside].value_counts(dropna=False).index
+            others = column[~is_inside].value_counts().index  # a gap would say that there is nobody
             inside, outside = column[is_inside].iloc[0], next(iter(others), None)
             yield Pointer(name, target, inside, outside), np.where(is_self, -1, rows), column
 

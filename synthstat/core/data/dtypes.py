@@ -109,7 +109,9 @@ def _simplify_decimals(
 
 def from_arrow(table: pa.Table, date_as_object: bool = True) -> pd.DataFrame:
     """Integers with gaps stay exact, where Arrow's own conversion would give floats."""
-    frame = table.to_pandas(date_as_object=date_as_object)
+    # pandas cannot read its own name for the dtype of an Arrow dictionary.
+    is_unreadable = b'"dictionary<' in (table.schema.metadata or {}).get(b"pandas", b"")
+    frame = table.to_pandas(date_as_object=date_as_object, ignore_metadata=is_unreadable)
     if frame.columns.has_duplicates:
         return frame
     for name in set(frame.columns) & set(table.column_names):

@@ -33,7 +33,9 @@ class Token(NamedTuple):
 
 
 def syntax_error(text: str, position: int, cause: str) -> ExpressionError:
-    return ExpressionError(f"Cannot read {text!r} at character {position + 1}: {cause}.")
+    start = max(0, position - 60) if len(text) > 200 else 0
+    shown = text if len(text) <= 200 else f"...{text[start : position + 60]}..."
+    return ExpressionError(f"Cannot read {shown!r} at character {position + 1}: {cause}.")
 
 
 def tokenize(text: str, also: str = "") -> list[Token]:

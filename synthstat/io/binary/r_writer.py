@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 from dataclasses import dataclass, field
+from datetime import timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from synthstat.io.labels import Labelling, as_codes, labels_of
 from synthstat.io.parsing.dates import has_no_clock, to_epoch
 
 _NA_DOUBLE = np.array(0x7FF00000000007A2, np.uint64).view(np.float64)  # to R, other NaNs are not NA
+_HOUR = timedelta(hours=1)
 _NA_INTEGER = -(2**31)
 
 
@@ -123,7 +125,9 @@ def _plain(column: pd.Series) -> _Vector:
     if has_no_clock(column):
         return _Vector(_doubles(to_epoch(column) / 86_400), {"class": "Date"})
     # Without a zone, R would show other clock times on each computer.
-    zone = str(column.dt.tz) if "/" in str(column.dt.tz) else "UTC"
+    zone = getattr(column.dt.tz, "key", getattr(column.dt.tz, "zone", None)) or "UTC"
+    if isinstance(column.dt.tz, timezone) and (hours := column.dt.tz.utcoffset(None) / _HOUR):
+        zone = f"Etc/GMT{-hours:+.0f}" if hours.is_integer() else "UTC"
     classes = _texts(["POSIXct", "POSIXt"])
     return _Vector(_doubles(to_epoch(column)), {"class": classes, "tzone": zone})
 

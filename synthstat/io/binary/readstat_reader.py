@@ -61,10 +61,12 @@ SAS = Package(
     dates=Clock(
         _DAY,
         r"DATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQ)[BCDNPS]?|(E|B|IS)8601DA|MONYY|YYMON|JULIAN"
-        r"|(WEEK|WORD)DAT[EX]|NLDATE|EURDFDD|EURDFDE",
+        r"|(WEEK|WORD)DAT[EX]|NLDATEW?|YEAR|MONNAME|QTR|EURDFDD|EURDFDE",
         "DATE9",
     ),
-    times=Clock(1, r"DATETIME|DATEAMPM|(E|B|IS)8601D[TNZ]|DTDATE|MDYAMPM|NLDATM", "DATETIME20"),
+    times=Clock(
+        1, r"DATETIME|DATEAMPM|(E|B|IS)8601D[TNZ]|DTDATE|DTMONYY|MDYAMPM|NLDATM", "DATETIME20"
+    ),
     durations=Clock(1, r"TIME|TIMEAMPM|HHMM|MMSS|TOD|(E|B|IS)8601TM", "TIME8"),
 )
 XPORT = replace(SAS, name="SAS transport", suffix="xport")

@@ -1,7 +1,7 @@
 """Write the files of SPSS, Stata and SAS."""
 
 import re
-from collections import defaultdict
+from collections import UserString, defaultdict
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -21,7 +21,7 @@ from synthstat.io.labels import (
     Labelling,
     as_codes,
     labels_of,
-    without_tags,
+    without_codes,
 )
 from synthstat.io.parsing.dates import has_no_clock, to_epoch
 
@@ -29,7 +29,9 @@ _RESERVED = {
     "sav": "(?i)all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with",
     "dta": r"_all|_b|byte|_coef|_cons|double|float|if|in|int|long|_n|_N|_pi|_pred|_rc|_skip|strL"
     r"|str\d+|using|with",
+    **dict.fromkeys(["sas7bdat", "xport"], "(?i)_(n|error|numeric|character|all)_"),
 }
+_LONGEST_TEXT = 32_767
 _LARGEST_EXACT = 2**53
 _MOST_CODES = 3  # that SPSS can declare missing
 
@@ -39,7 +41,7 @@ def write_package(package: Package, frame: pd.DataFrame, file: Path, draft: Path
 
     writer = _Writer(package)
     labels = labels_of(frame)
-    for name, column in (without_tags(frame) if package is XPORT else frame).items():
+    for name, column in (without_codes(frame) if package is XPORT else frame).items():
         writer.add(name, column.reset_index(drop=True), labels.get(name, Labelling()))
     settings: dict[str, Any] = dict(writer.settings)
     if package in (SAS, XPORT):
@@ -51,6 +53,8 @@ def write_package(package: Package, frame: pd.DataFrame, file: Path, draft: Path
         write(pd.DataFrame(writer.columns), draft, **settings)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         cause = re.sub(r"(?s)[:'\"].*", "", str(error))  # what follows may quote a value
+        if "Unable to write" in cause:
+            raise FileError(f"Cannot write {file}: the disk may be full. Make room.") from None
         raise FileError(
             f"The table cannot be stored as a {package.name} file ({cause}). Choose another format."
         ) from None
@@ -73,9 +77,11 @@ class _Writer:
             self._note(f"It is written as {self._stored_name!r}, a name that the format allows.")
             labelling = replace(labelling, label=labelling.label or str(name))
         if labelling.label:
-            most = 80 if self._package is STATA else 255
-            self._set("column_labels", self._fitted(labelling.label, most))
-        if isinstance(column.dtype, pd.CategoricalDtype):
+            label = labelling.label  # Stata counts characters, and the others bytes
+            most = len(label[:80].encode()) if self._package is STATA else 255
+            self._set("column_labels", self._fitted(label, most))
+        self._is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+        if self._is_categorical:
             column, labelling = self._coded(column, labelling)
         column = simplify(column)[0]
         if column.dtype.kind == "b":
@@ -152,6 +158,12 @@ class _Writer:
                 f"A {self._package.name} file cannot store the infinite values of {self._name!r}. "
                 "Replace them, or choose another format."
             )
+        sizes = numbers.abs()
+        if self._package is XPORT and ((sizes > 7e75) | ((sizes > 0) & (sizes < 6e-79))).any():
+            raise FileError(
+                f"A {XPORT.name} file cannot store the very large or small numbers of "
+                f"{self._name!r}. Rescale them, or choose another format."
+            )
         values = {code: label for code, label in labelling.values if not isinstance(code, str)}
         if self._package is SPSS:
             if len(numbers.dropna()) and not (numbers.dropna() % 1).any():
@@ -160,8 +172,10 @@ class _Writer:
             self._set("missing_ranges", self._spss_missing(numbers, labelling))
             return numbers
         tags = {code: tag for tag, code in TAGS.items() if code in labelling.missing}
-        if labelling.missing_range or set(labelling.missing) - set(tags):
-            self._note("The format cannot declare its missing codes, so they are plain numbers.")
+        is_undeclared = labelling.missing_range or set(labelling.missing) - set(tags)
+        if is_undeclared and not self._is_categorical:
+            self._note("The format cannot declare its missing codes, so they become gaps.")
+            numbers = numbers.mask(labelling.is_missing(numbers) & ~numbers.isin(list(tags)))
         if self._package is STATA:
             if tags.pop(TAGS["_"], None):  # only SAS has this one
                 numbers = numbers.mask(numbers == TAGS["_"])
@@ -175,7 +189,11 @@ class _Writer:
         if self._package is XPORT or not numbers.isin(list(tags)).any():
             return numbers
         self._set("missing_user_values", list(tags.values()))
-        return numbers.astype(object).map(lambda number: tags.get(number, number))
+        cells = numbers.astype(object).map(lambda number: tags.get(number, number))
+        # pyreadstat takes a column for text if its first 100 values are all of type str.
+        if isinstance(cells[first := cells.first_valid_index()], str):
+            cells.array[first] = UserString(cells[first])
+        return cells
 
     def _spss_missing(self, numbers: pd.Series, labelling: Labelling) -> list[Any]:
         """SPSS takes three codes, or a range and one code."""
@@ -194,14 +212,20 @@ class _Writer:
             values = {code: label for code, label in labelling.values if isinstance(code, str)}
             self._set_spss_labels(values)
             self._set("missing_ranges", [c for c in labelling.missing if isinstance(c, str)])
-        return pd.Series(["" if pd.isna(v) else str(v) for v in column], dtype=object)
+        texts = ["" if pd.isna(value) else str(value) for value in column]
+        if self._package is not STATA and any(len(text.encode()) > _LONGEST_TEXT for text in texts):
+            raise FileError(
+                f"A {self._package.name} file cannot store the texts of {self._name!r}, which have "
+                f"over {_LONGEST_TEXT:,} bytes. Shorten them, or choose another format."
+            )
+        return pd.Series(texts, dtype=object)
 
     def _set_spss_labels(self, values: dict[Any, str]) -> None:
         self._set("variable_value_labels", {c: self._fitted(t, 120) for c, t in values.items()})
 
     def _fitted(self, label: str, most_bytes: int) -> str:
         if (cut := _cut(label, most_bytes)) != label:
-            self._note(f"A label is cut to the {most_bytes} bytes that the format allows.")
+            self._note("A label is cut to the length that the format allows.")
         return cut
 
     def _set(self, setting: str, value: object) -> None:

@@ -21,9 +21,12 @@ from synthstat.io.parsing.records import Grid, header_row, records_of
 from synthstat.io.parsing.typed_table import typed_table
 from synthstat.io.source import Contents, check_expansion, chosen_table, unreadable
 
-MOST_SHEET_CELLS = 200_000_000
+MOST_SHEET_CELLS = 100_000_000  # the library's own limit
+_MOST_IF_SPARSE = 10_000_000  # in a sheet whose file has fewer bytes than it has cells
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_REPEATED_ROWS = re.compile(rb'number-rows-repeated="(\d+)"')
+_MOST_REPEATED_ROWS = 100_000
 _NO_RESULT = re.compile(
     rb' t="e"|value-type="error"|(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)'
 )
@@ -66,7 +69,9 @@ def read_workbook(file: Path, content: bytes, options: Options) -> Contents:
     contents = typed_table(records, Layout(delimiter=""), options, as_numbers)
     (frame,) = contents.frames
     for name, place in records.places.items():
-        if name not in as_numbers and frame[name].dtype.kind in "iuf":
+        if options.type_of(name) is None and datetime.timedelta in map(type, stored[place]):
+            frame[name] = _as_durations(frame[name], [stored[place][r - 1] for r in records.rows])
+        elif name not in as_numbers and frame[name].dtype.kind in "iuf":
             cells = [stored[place][row - 1] for row in records.rows]
             frame[name] = _with_stored_fractions(frame[name], cells)
     return Contents(contents.frames, notes + doubts + contents.notes)
@@ -80,12 +85,19 @@ def _check_size(file: Path, content: bytes) -> None:
             with archive.open(name) as part:
                 extent = _EXTENT.search(part.read(2**12))
             width = sum((c - 64) * 26**i for i, c in enumerate(extent[1][::-1])) if extent else 0
-            if extent and width * int(extent[2]) > MOST_SHEET_CELLS:
+            most = min(max(archive.getinfo(name).file_size, _MOST_IF_SPARSE), MOST_SHEET_CELLS)
+            if extent and width * int(extent[2]) > most:
                 raise unreadable(
                     file,
                     f"a sheet reaches to {(extent[1] + extent[2]).decode()}, beyond the limit of "
-                    f"{MOST_SHEET_CELLS:,} cells. Delete the rows and columns outside the table.",
+                    f"{most:,} cells. Delete the rows and columns outside the table.",
                 )
+        sheets = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+        for sheet in sheets.split(b"</table:table>"):
+            filled = sheet[: max(sheet.rfind(b"office:value-type"), 0)]
+            if sum(map(int, _REPEATED_ROWS.findall(filled))) > _MOST_REPEATED_ROWS:
+                cause = f"a sheet has a cell more than {_MOST_REPEATED_ROWS:,} rows below the rest."
+                raise unreadable(file, f"{cause} Delete the rows outside the table.")
 
 
 def _notes_on_formulas(file: Path, content: bytes) -> list[Note]:
@@ -133,6 +145,15 @@ def _with_stored_fractions(parsed: pd.Series, cells: list[Any]) -> pd.Series:
     stored = np.array([c if isinstance(c, float) and c % 1 else np.nan for c in cells])
     is_fraction = ~np.isnan(stored) & parsed.notna().to_numpy()
     return parsed.astype(float).mask(is_fraction, stored) if is_fraction.any() else parsed
+
+
+def _as_durations(parsed: pd.Series, cells: list[Any]) -> pd.Series:
+    """The library gives a duration of less than a day as a time of day."""
+    spans = [pd.Timedelta(str(c)) if isinstance(c, datetime.time) else c for c in cells]
+    values = pd.Series(
+        [s if isinstance(s, datetime.timedelta) else None for s in spans], dtype="m8[us]"
+    )
+    return values if values.count() == parsed.count() else parsed
 
 
 def _rows_with_digits_as_text(cells: tuple[Any, ...]) -> list[int]:

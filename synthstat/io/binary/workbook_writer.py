@@ -16,7 +16,7 @@ from synthstat.core.data.dtypes import simplify, without_categories
 from synthstat.core.errors import FileError
 from synthstat.core.notes import Note
 from synthstat.core.types import Name
-from synthstat.io.labels import without_tags
+from synthstat.io.labels import without_codes
 from synthstat.io.parsing.dates import has_no_clock
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767
@@ -109,7 +109,7 @@ def _rows(frame: pd.DataFrame, file: Path, notes: list[Note]) -> Iterator[tuple[
             f"Cannot write {file}: a sheet holds at most {_MOST_ROWS:,} rows and "
             f"{_MOST_COLUMNS:,} columns. Choose another format."
         )
-    columns = [[str(name), *_cells(name, c, notes)] for name, c in without_tags(frame).items()]
+    columns = [[str(name), *_cells(name, c, notes)] for name, c in without_codes(frame).items()]
     return zip(*columns, strict=True)
 
 

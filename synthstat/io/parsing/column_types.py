@@ -26,6 +26,7 @@ from synthstat.io.parsing.arrow_strings import (
     only,
 )
 from synthstat.io.parsing.numbers import Numerals, resemble_numbers
+from synthstat.personal.headings import is_named_like_class, mentions
 
 _ERROR_CODES = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 USUAL_CODES = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", *_ERROR_CODES)
@@ -56,6 +57,11 @@ class TextColumn:
         self._present = only(self._texts, ~self._is_gap)
 
     @cached_property
+    def _has_empty_cells(self) -> bool:
+        """A text then means something other than a gap, unless a type is asked for."""
+        return self._wanted is None and bool(among(self._texts, [""], self._bytes).any())
+
+    @cached_property
     def numerals(self) -> Numerals:
         texts = as_texts([]) if self._wanted not in (None, "number", "date") else self._uncoded
         return Numerals(texts, required=self._wanted == "number")
@@ -76,7 +82,7 @@ class TextColumn:
     @cached_property
     def _code(self) -> str | None:
         """The one short text without digits, which would be a gap among numbers or dates."""
-        if not self._may_guess or self._options.is_categorical(self.name):
+        if not self._may_guess or self._options.is_categorical(self.name) or self._has_empty_cells:
             return None
         texts = self._present
         length = pc.binary_length if self._bytes.stop <= 128 else pc.utf8_length
@@ -100,7 +106,7 @@ class TextColumn:
         if self._wanted and len(self.numerals.marks) == 1 and not self._options.decimal:
             (decimal,) = self.numerals.marks
         values = self.numerals.values(decimal)
-        if values is None and self._wanted is None:
+        if self._wanted is None and (values is None or self._would_merge(values, decimal)):
             return None
         self._accept_code()
         if values is None:
@@ -115,6 +121,15 @@ class TextColumn:
                 "numbers. They are read as numbers; set its type to 'date' or 'number' in `types`.",
             )
         return values
+
+    def _would_merge(self, values: pd.Series, decimal: str) -> bool:
+        """Codes such as 250.0 and 250.00 differ, though a few amounts may be spelt in two ways."""
+        if values.dtype.kind != "f" or self.numerals.places(decimal):
+            return False
+        spelt = pd.Series(values[:SAMPLE].to_numpy(), self._uncoded[:SAMPLE].to_pylist())
+        spelt = spelt[~spelt.index.duplicated() & spelt.index.str.contains(decimal, regex=False)]
+        is_named = is_named_like_class(self.name) or mentions(self.name, "code|diag|section|item")
+        return bool(len(spelt)) and bool(spelt.duplicated().mean() > (0 if is_named else 0.25))
 
     def _truths(self, _: str) -> pd.Series | None:
         if not (self._wanted or all_match(self._present[:HEAD], "(?i:true|false)")):
@@ -141,6 +156,10 @@ class TextColumn:
             raise self._misfit(np.asarray(fit), "not a date in the spelling of the others")
         if found.pattern:
             self.spelling["date_format"] = found.pattern
+        if found.has_short_years and mentions(self.name, "dob|born|birth\\w*"):
+            self._note("short_years", "Its years have two digits, and are read as the last 100.")
+            is_future = found.values > pd.Timestamp.now()
+            return found.values.mask(is_future, found.values - pd.DateOffset(years=100))
         if found.has_short_years:
             self._note(
                 "short_years",
@@ -174,6 +193,9 @@ class TextColumn:
             ) from None
 
     def _labels(self) -> pd.Series:
+        if self._may_guess and self._has_empty_cells and all_match(self._present, "[A-Z][A-Z0-9]"):
+            self._is_gap = self._is_gap & ~among(self._texts, ["NA"])  # Namibia
+            self._present = only(self._texts, ~self._is_gap)
         if self._may_guess:
             self._doubt_codes()
         if self._wanted is None and not self._options.is_categorical(self.name):

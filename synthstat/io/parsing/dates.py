@@ -1,7 +1,9 @@
 """Dates and times as people and spreadsheets spell them. Each spelling is rewritten as ISO 8601."""
 
 import re
+from collections import Counter
 from contextlib import suppress
+from datetime import tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -155,8 +157,14 @@ def _timestamps(iso: Texts) -> pd.Series | None:
     zone = "UTC" if re.search(r":.*[-+Z]", iso[0].as_py()) else None
     for unit in ("us", "ns"):
         with suppress(pa.ArrowInvalid):
-            return in_usual_unit(iso.cast(pa.timestamp(unit, zone)).to_pandas())
+            times = in_usual_unit(iso.cast(pa.timestamp(unit, zone)).to_pandas())
+            return times.dt.tz_convert(_commonest_offset(iso)) if zone else times
     return None
+
+
+def _commonest_offset(iso: Texts) -> tzinfo | None:
+    """In UTC, office hours would no longer be office hours."""
+    return Counter(pd.Timestamp(text).tz for text in iso[:HEAD].to_pylist()).most_common(1)[0][0]
 
 
 def _clock_pattern(parts: dict[str, pa.Array]) -> str:

@@ -33,6 +33,7 @@ _NUMBER = {
     for mark, grouped in _GROUPED.items()
 }
 _LIKE_A_PHONE = r"\d{1,3}(?:[ .]\d{3}){2,}"
+_LIKE_A_CODE = r"\d+E\d+|\+\d{7,}"  # programs write an exponent with a point or a sign
 _MARK = r"\(\d{1,2}\)|\d-?"  # such as the item (12) or the grade 2-, which are not debts
 _UNITS = r"\s*[$€£¥%]\s*"
 _SIGNS = {
@@ -97,6 +98,8 @@ class Numerals:
         padded = pc.and_(pc.greater_equal(texts, "00"), pc.less(texts, "0:"))
         if pc.any(padded).as_py() or matches(texts[:HEAD], _PADDED).any():
             return True
+        if matches(texts[:HEAD], _LIKE_A_CODE).any():
+            return True
         if all_match(texts, _MARK) and not all_match(texts, r"\d"):
             return True
         return all_match(texts, _LIKE_A_PHONE) and len(pc.binary_length(texts).unique()) == 1
@@ -118,7 +121,14 @@ class Numerals:
     @cached_property
     def _may_be_numbers(self) -> bool:
         head = _tidied(self._texts[:HEAD], self._required)
-        return all_match(head, "|".join(_NUMBER.values())) and not self.are_codes
+        is_numeric = all_match(head, "|".join(_NUMBER.values())) and not self.are_codes
+        return is_numeric and (self._required or not self._has_open_class())
+
+    def _has_open_class(self) -> bool:
+        """The only number with a dash after it, and the largest, means "or more", as in 85-."""
+        dashed = only(self._texts, matches(self._texts, r"\d{1,9}-")).unique().to_pylist()
+        others = only(self._texts, matches(self._texts, r"\d{1,9}")).cast(pa.int64())
+        return len(dashed) == 1 and int(dashed[0][:-1]) >= (pc.max(others).as_py() or 2**63)
 
     @cached_property
     def _tidy(self) -> Texts:

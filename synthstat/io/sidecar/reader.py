@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from synthstat.core.data.dtypes import from_arrow
 from synthstat.core.errors import FileError, listing
 from synthstat.core.notes import Note
 from synthstat.io.atomic import remember_input
@@ -18,9 +19,19 @@ from synthstat.io.labels import attach_labels, labels_of
 from synthstat.io.layout import Layout
 from synthstat.io.options import Options
 from synthstat.io.parsing.dates import as_durations
-from synthstat.io.sidecar.writer import FORMAT, MAJOR, SUFFIX, digest_of, is_sidecar, sidecar_of
+from synthstat.io.sidecar.writer import (
+    FORMAT,
+    MAJOR,
+    SIDECAR,
+    SUFFIX,
+    digest_of,
+    is_sidecar,
+    sidecar_of,
+)
 from synthstat.io.source import Contents, content_of, unreadable
 from synthstat.io.tables import read_tables
+
+FACTS = "synthstat_facts"  # the key in `attrs`, for a set that is read beside its sidecar
 
 
 def family_of(file: Path) -> Path:
@@ -58,10 +69,39 @@ def read_one_set(file: Path, options: Options) -> Contents:
     return replace(contents, notes=[*contents.notes, *notes])
 
 
+def facts_beside(file: Path) -> dict[str, Any] | None:
+    """Give what a sidecar beside a data file says of how it was made, if it is still that file."""
+    for beside in dict.fromkeys(map(sidecar_of, (file, family_of(file)))):
+        if is_sidecar(beside) and file in unchanged_files(beside):
+            described = _described(beside)
+            return {k: v for k, v in described.items() if k not in ("files", "columns", "layout")}
+    return None
+
+
+def read_folder(folder: Path) -> Contents:
+    """Read a folder of partitions that synthstat wrote."""
+    from pyarrow.dataset import dataset
+
+    described, frames = _described(folder / SIDECAR), []
+    try:
+        for entry in described["partitions"]:
+            if not (file := (folder / entry["name"]).resolve()).is_relative_to(folder.resolve()):
+                raise KeyError(file)
+            if digest_of(file) != entry["sha256"]:
+                raise unreadable(file, "it has changed since it was written. Write the sets again.")
+            frames.append(str(file))
+    except (KeyError, TypeError):
+        raise unreadable(
+            folder, "its list of partitions is damaged. Write the sets again."
+        ) from None
+    found = dataset(frames, partitioning="hive", partition_base_dir=str(folder.resolve()))
+    return Contents([from_arrow(found.to_table(), date_as_object=False)], [], described)
+
+
 def read_sets(file: Path, options: Options, only: str | None = None) -> Contents:
     described = _described(file)
     if "partitions" in described:
-        raise unreadable(file, "it describes a folder of partitions. Use `pandas.read_parquet`.")
+        return read_folder(file.parent)
     if "tables" in described:
         described, options = _of_table(file, described, options.table), replace(options, table=None)
     try:
@@ -83,7 +123,7 @@ def read_sets(file: Path, options: Options, only: str | None = None) -> Contents
         is_unchanged = data_file.is_file() and digest_of(data_file) == digest
         # A file that was saved again may be in any dialect.
         loose = replace(options, types=exact.types, like=exact.like)
-        as_written = exact if format_of(data_file) is TEXT else replace(exact, encoding=None)
+        as_written = exact if format_of(data_file) is TEXT else _for_binary(exact, options)
         contents = read_tables(data_file, as_written if is_unchanged else loose)
         frame = contents.frames[0]
         if not is_unchanged:
@@ -150,6 +190,12 @@ def _exact_options(columns: Mapping[str, Any], layout: Layout, given: Options) -
         row_names=False,
         like=layout,
     )
+
+
+def _for_binary(exact: Options, given: Options) -> Options:
+    """These formats tell an empty text from a gap."""
+    codes = {name: list(given.codes_of(name) or ()) for name in exact.missing_by_column}
+    return replace(exact, encoding=None, missing_by_column=codes)
 
 
 def _restored(

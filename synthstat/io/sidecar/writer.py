@@ -21,6 +21,8 @@ from synthstat.io.tables import type_name
 
 MAJOR, MINOR = 1, 3
 SUFFIX = ".json"
+SIDECAR = "_synthstat.json"  # of a folder of partitions; readers of Parquet pass over it
+
 
 FORMAT = "synthstat-sidecar"
 _STATEMENT = (

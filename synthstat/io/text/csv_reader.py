@@ -47,6 +47,9 @@ def read_text(file: Path, content: bytes, options: Options) -> Contents:
         content += b"\n"
     count = TOP_ROWS + (options.header or 0)
     delimiter = options.delimiter or _delimiter(file, content, count)
+    if b'\\"' in content and not _is_standard(content, delimiter):
+        doubled = content.replace(b'\\"', b'""')  # R's `write.table` escapes by a backslash
+        content = doubled if _is_standard(doubled, delimiter) else content
     top, ends = _top(file, content, delimiter, count)
     header = header_row(file, top, options)
     start = ends.get(header, 0)
@@ -75,6 +78,14 @@ def _rows(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
 
 
+def _is_standard(content: bytes, delimiter: str) -> bool:
+    with suppress(csv.Error):
+        lines = io.StringIO(content.decode(), newline="")
+        deque(csv.reader(lines, delimiter=delimiter, strict=True), maxlen=0)
+        return True
+    return False
+
+
 def _top(file: Path, content: bytes, delimiter: str, count: int) -> tuple[Rows, dict[int, int]]:
     """The first rows, and the byte at which each ends."""
     rows, ends, end = {}, dict[int, int](), 0
@@ -90,7 +101,8 @@ def _top(file: Path, content: bytes, delimiter: str, count: int) -> tuple[Rows, 
             check_shape(file, 0, len(row))
             rows[number], ends[number] = [cell.strip() for cell in row], end
     except csv.Error:
-        cause = f"a quote in row {len(rows) + 1} is never closed, or a cell is very long."
+        cause = f"a quote in row {len(rows) + 1} is never closed, or a cell there has "
+        cause += f"over {csv.field_size_limit():,} characters, the limit for the first rows."
         raise unreadable(file, f"{cause} Correct it, or set `delimiter`.") from None
     if _DECLARED.match(content):
         rows[1] = []

@@ -14,7 +14,7 @@ from synthstat.core.data.dtypes import without_categories
 from synthstat.core.errors import FileError
 from synthstat.core.notes import Note
 from synthstat.core.types import Name
-from synthstat.io.labels import without_tags
+from synthstat.io.labels import without_codes
 from synthstat.io.layout import Layout
 from synthstat.io.text.formulas import escaped
 
@@ -43,7 +43,7 @@ def encoded(
 def _spelt_rows(frame: pd.DataFrame, with_header: bool, models: Mapping[Name, pd.Series]) -> str:
     """A column is spelt as if it also had the values of its model."""
     layout, columns = Layout.of(frame) or Layout(), []
-    for name, column in without_tags(frame).items():
+    for name, column in without_codes(frame).items():
         if name in models:
             column = pd.concat([without_categories(column), models[name]])
         columns.append(format_column(str(name), column, layout)[: len(frame)])
