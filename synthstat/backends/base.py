@@ -78,6 +78,10 @@ class Fitted(ABC):
         """Give the R code that draws the same, if there is any."""
         return None
 
+    def losses(self) -> list[tuple[float, float]]:
+        """Give the losses of a network's training, if there was one."""
+        return []
+
     def original(self) -> pd.DataFrame:
         """Give the table to plan afresh for `given` columns, if the backend supports those."""
         raise NotImplementedError

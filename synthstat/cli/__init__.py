@@ -15,6 +15,7 @@ from synthstat.cli.demo import demo
 from synthstat.cli.describe import describe
 from synthstat.cli.doctor import doctor
 from synthstat.cli.evaluate import evaluate
+from synthstat.cli.models import fit, sample
 from synthstat.cli.recipes import init, run
 from synthstat.cli.synthesize import synthesize
 
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, demo, describe, doctor, evaluate, init, run, synthesize],
+    commands=[check, demo, describe, doctor, evaluate, fit, init, run, sample, synthesize],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(ss.__version__, prog_name="synthstat")

@@ -14,16 +14,21 @@ from synthstat.methods.joint.ipso import IPSO
 from synthstat.methods.joint.loglinear import Catall, Ipf
 from synthstat.methods.joint.mixture import PseudoLikelihood
 from synthstat.methods.joint.smote import Smote
+from synthstat.methods.neural import CTGAN, Autoencoder, Autoregressive
 from synthstat.methods.passive import Passive
 from synthstat.methods.predictors import Predictors, Target
-from synthstat.methods.private import AIM, MST, DPHistogram
+from synthstat.methods.private import AIM, DPGAN, MST, DPHistogram
 from synthstat.methods.traits import Traits
 
 __all__ = [
     "AIM",
+    "CTGAN",
+    "DPGAN",
     "IPSO",
     "MST",
     "Auto",
+    "Autoencoder",
+    "Autoregressive",
     "Bag",
     "Cart",
     "Catall",

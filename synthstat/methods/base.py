@@ -151,17 +151,13 @@ class JointMethod(MethodBase, ABC):
         """Say why the method does not suit these columns, in words that follow "it", if so."""
         return None
 
-    def reviewer(self, real: Predictors) -> Reviewer:
+    def reviewer(self, real: Predictors) -> Reviewer | None:
         """Give a function that makes notes on a finished block, told if its rows are the real."""
-        return _no_notes
+        return None
 
     @property
     def is_block(self) -> bool:
         return not self.partners()
-
-
-def _no_notes(block: Predictors, is_aligned: bool) -> Sequence[Note]:
-    return ()
 
 
 def bootstrap(size: int, rng: Rng) -> Array:

@@ -117,3 +117,28 @@ class AIM(MarginalMethod):
         for table in tables:
             require_columns(table, self.domain or (), "`workload`")
         object.__setattr__(self, "workload", tables)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DPGAN(MarginalMethod):
+    """A GAN whose critic is trained by DP-SGD. It needs the extras `dp` and `neural`.
+
+    `epsilon`, `delta`, `domain` and `budget` are as for `MST`, which usually does better.
+
+    Parameters
+    ----------
+    steps, width
+        The number of the critic's steps, and the size of its layers. They are fixed beforehand.
+    device
+        Where PyTorch trains, such as "cuda". Only the CPU has been tested.
+    """
+
+    steps: int = 1000
+    width: int = 32
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between(self.epsilon, "epsilon", 0.05, 1000)
+        require_between(require_whole(self.steps, "steps"), "steps", 1, 10**6)
+        require_between(require_whole(self.width, "width"), "width", 2, 1024)

@@ -83,7 +83,7 @@ class Field:
             bool(column.rows[is_own].max(initial=1) == 1),
             (None, *column.levels[is_blank].tolist()),
             np.append(np.count_nonzero(column.codes < 0), column.rows[is_blank]) / size,
-            dtype if is_number or not isinstance(codec, Numbers) else None,
+            bare(dtype) if is_number or not isinstance(codec, Numbers) else None,
             is_number,
         )
 
@@ -154,6 +154,11 @@ class Field:
         return (free if len(free) else drawn)[places] + _numbered(laps + (not len(free)), " ")
 
 
+def bare(dtype: Any) -> Any:
+    """Give a dtype without its categories, which are real values."""
+    return pd.CategoricalDtype() if isinstance(dtype, pd.CategoricalDtype) else dtype
+
+
 def as_dtype(values: Array, dtype: Any) -> pd.Series:
     """Give new values the dtype of a real column, but none of its categories."""
     column = pd.Series(values, dtype=values.dtype)
@@ -205,8 +210,10 @@ def _email(people: People, numbering: Numbering, rows: Array, attempt: int) -> A
 
 def _plain(names: Array) -> Array:
     codes, distinct = pd.factorize(names)
-    bare = (re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower()) for name in distinct)
-    return np.array([name or "user" for name in bare], object)[codes]
+    letters = (
+        re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).lower()) for name in distinct
+    )
+    return np.array([name or "user" for name in letters], object)[codes]
 
 
 def _address(people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:

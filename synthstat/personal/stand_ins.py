@@ -17,7 +17,7 @@ from synthstat.core.data.codecs import Codec, Labels, Numbers
 from synthstat.core.data.grouping import first_rows
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW, MANY, count_units
-from synthstat.personal.fields import as_dtype
+from synthstat.personal.fields import as_dtype, bare
 from synthstat.personal.patterns import Pattern, Patterns, Taken
 from synthstat.personal.recognition import POSTCODE, Values, as_text
 
@@ -89,7 +89,7 @@ class Postcodes(_Completion):
             for part in (slice(-cut), slice(-cut, None))
         )
         is_number = isinstance(column.codec, Numbers)
-        made = cls(Taken.of(texts), dtype, is_number, starts, ends)
+        made = cls(Taken.of(texts), bare(dtype), is_number, starts, ends)
         return made, Coarsened(column.codec, labels, column.codes)
 
     def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
@@ -133,7 +133,7 @@ class Texts(_Completion):
             for some in words
         ]
         labels = np.where(is_rare, _MARK + np.array(stems, object), texts)
-        made = cls(Taken.of(texts[is_rare]), dtype, False, before, after)
+        made = cls(Taken.of(texts[is_rare]), bare(dtype), False, before, after)
         return made, Coarsened(column.codec, labels, column.codes)
 
     def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:

@@ -59,6 +59,11 @@ class Curator:
     def sizes(self) -> tuple[int, ...]:
         return tuple(axis.size for axis in self.axes.values())
 
+    @property
+    def classes(self) -> Array:
+        """These are the rows themselves, for a mechanism that adds noise of its own."""
+        return self._codes
+
     def classify(self, axes: Mapping[Name, Axis]) -> None:
         """Use these axes from now on. A row that lies outside one of them counts nowhere."""
         self.axes = axes

@@ -26,10 +26,12 @@ from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import Branch, chosen_seed, derived_seed, stream
 from synthstat.core.types import Name, Names, Progress
 from synthstat.io import FilePath, WriteOptions
+from synthstat.io.reading import as_path
 from synthstat.plan import Link, Plan, Settings, Weights
 from synthstat.privacy.guarantee import Privacy
 from synthstat.result import Synthesis
 from synthstat.rules import Rule
+from synthstat.saving import load_model, save_model
 
 _PLANNING = list(signature(Settings).parameters)[2:]
 
@@ -278,9 +280,33 @@ class Synthesizer:
         warn_once(written.notes)
         return written
 
+    @property
+    def losses(self) -> pd.DataFrame:
+        """These are a network's losses by epoch, on its training rows and on held-out ones."""
+        return pd.DataFrame(self._fitted().losses(), columns=["training", "held_out"]).rename_axis(
+            "epoch"
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Keep the fitted model in a file. It holds no table of records.
+
+        The file is confidential, unless the method is private. "auto", the neural methods and the
+        private ones can be saved. Those that draw real values cannot.
+        """
+        save_model(as_path(path), self._fitted(), self._seed, self._calls)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Open a model from `save`, to `sample` or `write` from. No code in the file is run."""
+        made = cls()
+        fitted, made._seed, made._calls = load_model(as_path(path))
+        made._backend, made._fits = fitted.backend, {(): fitted}
+        return made
+
     def __reduce__(self) -> NoReturn:
         raise PlanError(
-            "A Synthesizer may hold the original data, so it cannot be saved or copied."
+            "A Synthesizer may hold the original data, so it cannot be pickled or copied. "
+            "To keep its model, call `save`."
         )
 
     def _fitted(self) -> Fitted:

@@ -12,10 +12,11 @@ from synthstat.backends.grouped.levels import ByName, column_of, internal, numbe
 from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.types import Array, Name
+from synthstat.core.units import MANY
 
 Kind = Literal["lag", "first", "last", "reference", "mean", "lead", "min", "max", "count", "run"]
 
-_FEW_VALUES = 20
+_FEW_VALUES, _MOST_RUNS = 20, 200
 _MOST_COUNTED, _MOST_COUNTED_OVER_TIME = 12, 3
 _VALUES = ("lag", "first", "last", "reference", "min", "max")
 
@@ -32,7 +33,7 @@ class Summary:
     kind: Kind
     of: Column
     marker: tuple[Column, int] | None = None  # the code that is counted, or marks the reference
-    scores: Array | None = None  # by code
+    scores: tuple[Array, Array] | None = None  # some values, and the normal score of each
 
     @cached_property
     def name(self) -> str:
@@ -89,7 +90,8 @@ class History:
                     numbers(old.values + is_marked) if kind == "count" else _or(is_marked, new, old)
                 )
             elif summary.scores is not None:
-                score = summary.scores[codes_of(summary.of)]
+                score = np.interp(new.values, *summary.scores)
+                score[~summary.of.is_on_scale(new)] = np.nan
                 was = self._previous.get(summary.name, old)
                 mean = was.values + (score - was.values) / np.where(was.missing, 1, self.place + 1)
                 self._previous[summary.name] = _or(~np.isnan(score), numbers(mean), was)
@@ -145,9 +147,9 @@ def summaries_of(
     if is_timed and (column.kind.has_levels or has_few_values(column)):
         yield Summary("run", column)
     if not column.kind.has_levels and np.count_nonzero(counts[column.first_on_scale :]) > 2:
-        yield Summary("mean", column, scores=_normal_scores(column, counts))
+        yield Summary("mean", column, scores=_normal_scores(column, real))
         if is_timed:
-            yield Summary("lead", column, scores=_normal_scores(column, counts))
+            yield Summary("lead", column, scores=_normal_scores(column, real))
         else:
             yield from (Summary("min", column), Summary("max", column))
     if is_timed and not column.kind.has_levels and (column.has_gaps or len(column.specials)):
@@ -158,13 +160,14 @@ def has_few_values(column: Column) -> bool:
     return column.kind.has_levels or column.n_codes <= _FEW_VALUES
 
 
-def _normal_scores(column: Column, counts: Array) -> Array:
-    """Give each code of a number the normal quantile of its rank, or NaN if it is off the scale."""
+def _normal_scores(column: Column, real: Cells) -> tuple[Array, Array]:
+    """Give the means of runs of the sorted values, and the normal quantile of each run."""
     from scipy.special import ndtri
 
-    scores, counts = np.full(len(counts), np.nan), counts[column.first_on_scale :]
-    scores[column.first_on_scale :] = ndtri((counts.cumsum() - counts / 2 + 1) / (counts.sum() + 2))
-    return scores
+    ordered = np.sort(real.values[column.is_on_scale(real)]).astype(float)
+    runs = np.array_split(ordered, int(np.clip(len(ordered) // (2 * MANY), 2, _MOST_RUNS)))
+    means, run = np.unique([run.mean() for run in runs], return_inverse=True)
+    return means, ndtri(np.bincount(run, np.arange(len(runs)) + 0.5) / np.bincount(run) / len(runs))
 
 
 def reference_of(

@@ -84,7 +84,7 @@ class Stage:
         strata = Strata(table, plan.strata, plan.minstratumsize)
         source = Source(plan, table, strata, None if weights is None else weights[rows])
         endings = _endings(level, part, steps) if level.clock else {}
-        return cls(source, tuple(summaries), _constraints(design, level), endings)
+        return cls(source, tuple(summaries), _constraints(design, level, table), endings)
 
 
 def known_for(forest: Forest, level: Level, part: Part) -> ByName:
@@ -251,18 +251,10 @@ def _share_of_usual(method: object) -> float:
     return method.habit.share if isinstance(method, Following) else 0
 
 
-def _constraints(design: Design, level: Level) -> tuple[Constraint, ...]:
+def _constraints(design: Design, level: Level, table: Table) -> tuple[Constraint, ...]:
     """These are the level's own rules. What only the levels above can break is left to them."""
-    real, planned = design.real, design.planned[level.number]
-    part, table = real.parts[level.number], planned.table
-    above = [name for name in table.columns if name in level.context]
-    if above:  # they must have the codes that they have above
-        cells = table.cells | real.seen_from(level.number, part, above)
-        columns = [
-            real.column(level.number, n) if n in above else c for n, c in table.columns.items()
-        ]
-        table = table_of(columns, cells, table.size)
-        table.altered, table.units = planned.table.altered, planned.table.units
+    planned = design.planned[level.number]
+    above = [name for name in planned.table.columns if name in level.context]
     given = [Step((name,), Keep()) for name in above]
     plan = replace(planned.plan, steps=(*given, *planned.plan.steps))
     found = constraints_of(replace(planned, plan=plan, table=table))

@@ -8,6 +8,7 @@ from synthstat.backends.base import Backend, Draw, Feature, Fitted, Prepared
 from synthstat.backends.finishing import Rows
 from synthstat.backends.native.engine import Engine
 from synthstat.backends.native.weights import Weighting
+from synthstat.core.errors import PlanError
 from synthstat.plan import Planned
 
 
@@ -36,4 +37,9 @@ class _Models(Fitted):
         return self._engine.in_chunks(request) if request.in_chunks else self._engine.whole(request)
 
     def original(self) -> pd.DataFrame:
+        if self._planned is None:
+            raise PlanError("A model that was saved has no records to fit `given` columns to.")
         return self._planned.original()
+
+    def losses(self) -> list[tuple[float, float]]:
+        return self._engine.losses()

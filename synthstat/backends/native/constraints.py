@@ -54,7 +54,7 @@ class Seen(Constraint):
         is_soft: bool,
     ) -> None:
         super().__init__(label, columns, is_soft=is_soft)
-        self._rows, self.exact = rows, exact
+        self.original, self._rows, self.exact = original, rows, exact
         self._codes = [original.codes_of(name)[rows] for name in columns]
         self._seen = CrossTable(self._codes, len(rows))
 

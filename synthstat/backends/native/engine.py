@@ -13,6 +13,7 @@ from synthstat.backends.finishing import Rows
 from synthstat.backends.native.constraints import constraints_of
 from synthstat.backends.native.fitted_steps import FittedStep, Source
 from synthstat.backends.native.fitting import fit_steps
+from synthstat.backends.native.joint import Joint
 from synthstat.backends.native.rule_enforcement import Drawing, Effort, notes_on_effort
 from synthstat.backends.native.strata import Strata
 from synthstat.backends.native.weights import Weighting
@@ -64,6 +65,9 @@ class Engine:
 
     def _fitted_for(self, seed: int, copy: int, workers: Workers) -> list[FittedStep]:
         return self._fit(seed, copy, workers) if self._plan.proper else self._shared
+
+    def losses(self) -> list[tuple[float, float]]:
+        return [pair for step in self._shared if isinstance(step, Joint) for pair in step.losses]
 
     def whole(self, request: Draw) -> Iterator[Rows]:
         k, m, seed, given = request.k, request.m, request.seed, request.given

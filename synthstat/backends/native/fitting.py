@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from synthstat.backends.native.fitted_steps import Computed, Conditional, FittedStep, Source
 from synthstat.backends.native.joint import Joint
+from synthstat.core.parallel.threads import PROGRESS
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import stream
 from synthstat.methods.base import JointMethod, Method
@@ -25,7 +26,10 @@ def fit_steps(
 ) -> list[FittedStep]:
     """`branch` is the seed and the path of the random streams, one of which goes to each step."""
 
+    report = (Workers() if workers.has_cluster else workers).progress
+
     def fit(task: _Task) -> FittedStep:
+        PROGRESS.set(report)
         return _fit(steps[task.position], source, (*branch, task.position), task.strata)
 
     batches = _batches(source) if workers.has_cluster and source.plan.strata else []

@@ -35,6 +35,10 @@ class Joint(FittedStep):
             self.notes += as_notes(getattr(sampler, "notes", ()), step.columns)
         self._reviewer = step.method.reviewer(source.predictors(step.columns, original.all_rows()))
 
+    @property
+    def losses(self) -> list[tuple[float, float]]:
+        return [pair for one in self._samplers.values() for pair in getattr(one, "losses", ())]
+
     def draw(self, table: Table, rows: Array, rng: Rng) -> None:
         for stratum, positions in self._strata.split(table, rows, self.step.stratified):
             x, sampler = (
@@ -73,5 +77,7 @@ class Joint(FittedStep):
         return not any(table.cells[name].differs_from(real.cells[name]).any() for name in shared)
 
     def review(self, table: Table) -> list[Note]:
+        if self._reviewer is None:
+            return []
         block = Predictors(table, self.step.columns, table.all_rows())
         return as_notes(self._reviewer(block, self._is_aligned(table)), self.step.columns)

@@ -7,7 +7,6 @@ options and the names of the columns, and the rows go to the curator and nowhere
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 from itertools import combinations
 from pathlib import Path
@@ -28,11 +27,12 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import chunk_rows, chunks_of
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import stream
-from synthstat.core.types import FrozenMap, Name, Names
+from synthstat.core.types import FrozenMap, Name, Names, Rng
 from synthstat.io.chunked import finest_times
 from synthstat.methods import AIM, MST
 from synthstat.methods.domain import Bounds
-from synthstat.methods.private import MarginalMethod, PrivateMethod, as_public_domain
+from synthstat.methods.neural import neural_module
+from synthstat.methods.private import DPGAN, MarginalMethod, PrivateMethod, as_public_domain
 from synthstat.methods.special import Fresh
 from synthstat.methods.traits import Role
 from synthstat.plan import Plan, Settings, Step
@@ -117,10 +117,19 @@ class Private(Backend):
         method, progress = self._method, self.workers.progress
         opendp()
         library("opt_einsum")
+        if isinstance(method, DPGAN):
+            neural_module("private_gan")
+            neural_module("training").device_named(method.device)
         progress("fit", 0, 1)
         budget = self._budget
         charge = budget.spend(method.name, method.epsilon, method.spent_delta) if budget else None
-        curator = Curator(prepared.source, self._axes, method.epsilon, method.spent_delta)
+        is_gan = isinstance(method, DPGAN)
+        loss = (
+            (mechanisms.SHARE_FOR_ROWS * method.epsilon, 0.0)
+            if is_gan
+            else (method.epsilon, method.spent_delta)
+        )
+        curator = Curator(prepared.source, self._axes, *loss)
         try:
             model = self._model(curator)
         except mechanisms.DrownedError:
@@ -134,6 +143,8 @@ class Private(Backend):
         method, progress = self._method, self.workers.progress
         if isinstance(method, AIM):
             return mechanisms.aim(curator, self._workload, method.max_cells, progress)
+        if isinstance(method, DPGAN):
+            return mechanisms.gan(curator, method, progress)
         if isinstance(method, MST):
             return mechanisms.mst(curator, progress)
         scales = sum(isinstance(extent, Bounds) for extent in self._domain.values())
@@ -176,7 +187,7 @@ class Private(Backend):
 
     def _check_size(self) -> None:
         largest = sorted(self._axes, key=lambda name: -self._axes[name].size)
-        largest = largest[: {MST: 2, AIM: 1}.get(type(self._method))]
+        largest = largest[: {MST: 2, AIM: 1, DPGAN: 1}.get(type(self._method))]
         if math.prod(self._axes[name].size for name in largest) > MOST_CELLS:
             advice = "" if isinstance(self._method, MarginalMethod) else ", or `methods.MST`"
             raise PlanError(
@@ -214,12 +225,15 @@ class _NoisyModel(Fitted):
     def __init__(
         self, prepared: Prepared, versions: dict[str, str], model: mechanisms.Model, rows: RowMaker
     ) -> None:
-        self._make, n = partial(rows.make, model.axes, model.draw), round(model.rows)
+        self._model, self._rows, n = model, rows, round(model.rows)
         times = finest_times(pd.DataFrame(self._make(_EXAMPLE_ROWS, stream(0))))
         sizes = replace(prepared.sizes, n=n, usual=n)
         finishing = replace(prepared.finishing, finest_times=times)
         notes = (*prepared.notes, *model.notes)
         super().__init__(replace(prepared, sizes=sizes, finishing=finishing, notes=notes), versions)
+
+    def _make(self, size: int, rng: Rng) -> dict[Name, pd.Series]:
+        return self._rows.make(self._model.axes, self._model.source.draw, size, rng)
 
     def draw(self, request: Draw) -> Iterator[Rows]:
         k, m = request.k, request.m

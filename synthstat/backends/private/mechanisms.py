@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note, caution
 from synthstat.core.sampling import in_proportion
 from synthstat.core.types import Array, Name, Progress, Rng
+from synthstat.methods.neural import neural_module
+from synthstat.methods.neural.drawing import Generator
+from synthstat.methods.private import DPGAN
 from synthstat.privacy.axes import MOST_CELLS, Axis, as_declared
 from synthstat.privacy.curator import Candidate, Clique, Curator, Measurement, estimated_rows
 
@@ -29,12 +32,32 @@ _NOTABLE_NOISE = 0.05  # as a share of the rows
 _FEWER_CELLS = "Use fewer columns, levels or bins, or `methods.MST`."
 
 
+class Source(Protocol):
+    def draw(self, size: int, rng: Rng) -> Array:
+        """Draw classes, by column and row."""
+
+
+class _Table(NamedTuple):
+    weights: Array
+
+    def draw(self, size: int, rng: Rng) -> Array:
+        cells = rng.permutation(in_proportion(self.weights.ravel(), size, rng))
+        return np.array(np.unravel_index(cells, self.weights.shape))
+
+
+class _Generated(NamedTuple):
+    generator: Generator
+
+    def draw(self, size: int, rng: Rng) -> Array:
+        return self.generator.draw(np.zeros((size, 0), np.int64), rng).T
+
+
 class Model(NamedTuple):
     """This is all that is kept of the data."""
 
     axes: Axes
     rows: float
-    draw: Callable[[int, Rng], Array]  # classes by column and row
+    source: "Source"
     notes: tuple[Note, ...] = ()
 
 
@@ -56,10 +79,6 @@ def histogram(curator: Curator, scales: int, with_bins: Callable[[int], Axes]) -
     total = estimated_rows([rows, table])
     weights = nearest_counts(table.counts, total)
 
-    def draw(size: int, rng: Rng) -> Array:
-        cells = rng.permutation(in_proportion(weights.ravel(), size, rng))
-        return np.array(np.unravel_index(cells, weights.shape))
-
     # Noise is symmetric, so what it took from empty cells shows what it gave to others.
     shift = table.counts.max() - weights.max()
     invented = (-table.counts - shift).clip(min=0).sum() / total
@@ -68,7 +87,7 @@ def histogram(curator: Curator, scales: int, with_bins: Callable[[int], Axes]) -
         f"blurs every table. {_FEWER_CELLS}"
     )
     notes = (caution(None, "noisy_histogram", message),) if invented > _NOTABLE_NOISE else ()
-    return Model(axes, total, draw, notes)
+    return Model(axes, total, _Table(weights), notes)
 
 
 def _refuse_if_drowned(curator: Curator, rows: Measurement) -> None:
@@ -103,6 +122,16 @@ def _evidence(gaps: Array, variance: float) -> float:
     return float((gaps.sum() - 1) / math.sqrt(gaps.size * variance))
 
 
+def gan(curator: Curator, method: DPGAN, progress: Progress) -> Model:
+    """The curator's whole allowance goes to counting the rows, and the rest to the training."""
+    module, rows = neural_module("private_gan"), estimated_rows([curator.measure((), curator.left)])
+    budget = (1 - SHARE_FOR_ROWS) * method.epsilon, method.delta
+    noise = module.noise_multiplier(*budget, module.sampling_rate(rows), method.steps)
+    options = method.steps, method.width, method.device
+    generator = module.train(curator.classes.T, curator.sizes, rows, noise, options, progress)
+    return Model(curator.axes, rows, _Generated(generator))
+
+
 def mst(curator: Curator, progress: Progress) -> Model:
     """Spend a third each on the margins, on choosing a spanning tree, and on the tree's tables."""
     width = len(curator.sizes)
@@ -119,7 +148,7 @@ def mst(curator: Curator, progress: Progress) -> Model:
         progress("fit", done, width)
     if width > 1:
         estimate.fit(_FINAL_STEPS)
-    return Model(curator.axes, estimate.rows, estimate.network.draw)
+    return Model(curator.axes, estimate.rows, estimate.network)
 
 
 def aim(curator: Curator, workload: Iterable[Clique], max_cells: int, progress: Progress) -> Model:
@@ -144,7 +173,7 @@ def aim(curator: Curator, workload: Iterable[Clique], max_cells: int, progress: 
         if np.abs(estimate.counts(chosen) - before).sum() <= _expected_noise(before, for_table):
             cost *= _ANNEALING
         progress("fit", round(100 * used), 100)
-    return Model(curator.axes, estimate.rows, estimate.network.draw)
+    return Model(curator.axes, estimate.rows, estimate.network)
 
 
 def _from_margins(curator: Curator, cost: float) -> Estimate:

@@ -140,12 +140,12 @@ class _Spelt(Scale):
             values.iloc[level] = low - position * step
         self._odd_values = pd.Index(values.iloc[odd])
         self._are_clocks = isinstance(labels.levels[0], time)
-        self._dtype = labels.plain_dtype if labels.is_text else object
+        self._dtype = labels.plain_dtype if labels.is_text else np.dtype(object)
         plain = values.iloc[labels.cells.values].reset_index(drop=True).mask(labels.cells.missing)
-        super().__init__(plain, self._spelt)
+        super().__init__(plain, lambda plain: plain)
 
-    def _spelt(self, plain: pd.Series) -> pd.Series:
-        codes, values = pd.factorize(plain)
+    def decode(self, cells: Cells) -> pd.Series:
+        codes, values = pd.factorize(self.to_plain(cells))
         texts = self._spelling.write(pd.Series(values))
         cells = [*(map(time.fromisoformat, texts) if self._are_clocks else texts), None]
         for position, odd in enumerate(self._odd_values.get_indexer(values)):
@@ -202,10 +202,11 @@ def packed_dates(codec: Numbers) -> Times | None:
 
 class _PackedDates(Times):
     def __init__(self, dates: pd.Series, numbers: Numbers) -> None:
-        super().__init__(dates, self._packed)
+        super().__init__(dates, lambda plain: plain)
         self._numbers = numbers
 
-    def _packed(self, dates: pd.Series) -> pd.Series:
+    def decode(self, cells: Cells) -> pd.Series:
+        dates = self.to_plain(cells)
         packed = dates.dt.year * 10_000 + dates.dt.month * 100 + dates.dt.day
         return self._numbers.decode(self._numbers.convert(packed)[0])
 

@@ -13,6 +13,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LEAST_SLICE, _LARGEST_SLICE = 8_000, 500_000
+# A fit that takes long tells the user's callback of its own progress.
+PROGRESS: ContextVar[Callable[[str, int, int], object]] = ContextVar(
+    "progress", default=lambda *_: None
+)
 
 
 class _Crew(NamedTuple):

@@ -1,7 +1,7 @@
 """Write the files of SPSS, Stata and SAS."""
 
 import re
-from collections import UserString, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -59,6 +59,16 @@ def write_package(package: Package, frame: pd.DataFrame, file: Path, draft: Path
             f"The table cannot be stored as a {package.name} file ({cause}). Choose another format."
         ) from None
     return writer.notes
+
+
+class _Tag(bytes):
+    """A lettered gap that equals its letter, and is no str."""
+
+    def __eq__(self, other: object) -> bool:
+        return self.decode() == other
+
+    def __hash__(self) -> int:
+        return hash(self.decode())
 
 
 class _Writer:
@@ -192,7 +202,7 @@ class _Writer:
         cells = numbers.astype(object).map(lambda number: tags.get(number, number))
         # pyreadstat takes a column for text if its first 100 values are all of type str.
         if isinstance(cells[first := cells.first_valid_index()], str):
-            cells.array[first] = UserString(cells[first])
+            cells.array[first] = _Tag(cells[first].encode())
         return cells
 
     def _spss_missing(self, numbers: pd.Series, labelling: Labelling) -> list[Any]:
