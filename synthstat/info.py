@@ -1,7 +1,7 @@
 """The facts of a synthesis, in the one shape that results, measures and sidecars share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from typing import Any, Self
 
 from synthstat.core.errors import FileError, as_names, require_whole
@@ -29,8 +29,9 @@ _STORED: dict[str, Callable[[Any], object]] = {
     "is_thinned": {True: True, False: False}.__getitem__,
     "groups": lambda names: as_names(names, "groups"),
     "time": str,
+    "has_options": {True: True, False: False}.__getitem__,
 }
-_LEFT_OUT_IF_EMPTY = ("privacy", "protected", "is_thinned", "groups", "time")
+_LEFT_OUT_IF_EMPTY = ("privacy", "protected", "is_thinned", "groups", "time", "has_options")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -52,6 +53,7 @@ class SynthesisInfo:
     is_thinned: bool = False
     groups: Names = ()  # the keys of households or units, outermost first
     time: Name = None
+    has_options: bool = False  # whether more shaped the models than `methods` says
     backend: str | None = None
     versions: Mapping[str, str] = field(default_factory=FrozenMap)
 
@@ -124,6 +126,24 @@ def info_of(
         privacy=plan.privacy,
         groups=plan.groups,
         time=plan.time,
+        has_options=bool(plan.strata or plan.rules or plan.smoothing) or _are_tuned(plan),
         backend=backend,
         versions=FrozenMap({"synthstat": __version__, **(versions or {})}),
     )
+
+
+def _are_tuned(plan: Plan) -> bool:
+    """Say whether any method has other options or predictors than it would have by its name."""
+    earlier: list[Name] = []
+    for step in plan.steps:
+        options = fields(step.method) if is_dataclass(step.method) else ()
+        is_usual = step.method.traits.predictors != "earlier" or step.predictors == tuple(earlier)
+        is_usual &= all(getattr(step.method, one.name) == one.default for one in options)
+        if (
+            not is_usual
+            and step.method.role is Role.MODELLED
+            and not step.method.inputs(tuple(plan.kinds))
+        ):
+            return True
+        earlier += step.columns if step.method.traits.predicts_others else ()
+    return False

@@ -206,7 +206,7 @@ def audit(
     frames = as_frames(frame)
     counts = np.zeros((len(checked), 2), np.int64)
     if groups is None and not isinstance(frame, pd.DataFrame) and getattr(frame, "groups", None):
-        groups, time = frame.groups, frame.time  # type: ignore[attr-defined]
+        groups, time = frame.groups, frame.time  # type: ignore[union-attr]
     for table in frames:
         scope = _scope(table, groups, time) if any(r.needs_groups for r in checked) else None
         for count, rule in zip(counts, checked, strict=True):

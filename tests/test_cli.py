@@ -31,13 +31,15 @@ def test_synthesize_gives_what_python_gives(run):
 def test_describe_shows_treatment_and_no_values(run):
     output = run("describe in.csv --categorical income").stdout
     lines = {line.split()[0]: line.split()[1:] for line in output.splitlines() if line}
-    assert lines["income"] == ["category", "category", "24", "0", "cart"]
+    assert lines["income"] == ["category", "category", "24", "0", "auto"]
     assert lines["name"][-1] == "fresh"
     assert "SECRET" not in output
 
 
 def test_demo(run):
-    assert "strong Republican" in run("demo").stdout
+    said = run("demo").stdout
+    assert "Telling who was in the data" in said and "Members can be told" not in said
+    assert len(ss.read("synthstat-demo/release/synthetic.xlsx")) == 944
     assert "Synthetic election survey" in Path("demo-report.html").read_text("utf-8")
 
 

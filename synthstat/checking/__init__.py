@@ -61,12 +61,12 @@ class Check(Result):
         return f"{len(self.findings)} finding(s) in {self.rows:,} rows"
 
     def __repr__(self) -> str:
-        lines = (
-            f"- {'' if one.column is None else f'{one.column}: '}{'' if one.is_certain else 'likely '}"
-            f"{one.kind}. {one.evidence}\n    {one.action}"
-            for one in self.findings
-        )
-        return "\n".join([self.headline(), *lines])
+        lines = [self.headline()]
+        for one in self.findings:
+            name, kind = "" if one.column is None else f"{one.column}: ", one.kind
+            lines.append(f"- {name}{kind if one.is_certain else f'likely {kind}'}. {one.evidence}")
+            lines.append(f"    {one.action}")
+        return "\n".join(lines)
 
 
 def check(data: pd.DataFrame) -> Check:

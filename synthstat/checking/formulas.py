@@ -104,9 +104,9 @@ def find_orders(amounts: Sequence[Amount]) -> Iterator[tuple[Amount, Amount, int
     holds = np.zeros((len(amounts),) * 2, bool)
     for i, low in enumerate(values):
         above, below = (low > values).sum(axis=1), (low < values).sum(axis=1)
-        for j in np.flatnonzero((below > 0) & (above <= 0.01 * below)):
-            pair = values[np.ix_([i, j], ~np.isnan(low + values[j]))]
-            by_chance = np.count_nonzero(pair[0] > np.roll(pair[1], 1))
+        for j in np.flatnonzero((below > 0) & (above <= 0.01 * below)).tolist():
+            pair = values[[i, j]][:, ~np.isnan(low + values[j])]
+            by_chance = int(np.count_nonzero(pair[0] > np.roll(pair[1], 1)))
             is_alike = amounts[i].codec.kind is amounts[j].codec.kind
             holds[i, j] = is_alike and is_no_accident(5 * above[j], by_chance)
     for i, j in np.argwhere(holds & ~(holds @ holds)):

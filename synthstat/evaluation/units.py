@@ -82,8 +82,9 @@ Groups: TypeAlias = Name | Iterable[Name] | Units
 
 
 def _repeats(frame: pd.DataFrame) -> Array:
+    """A few rows may be taken for repeats in error, which would change counts for no good."""
     found = find_units(frame)
-    return np.arange(len(frame)) if found is None else found
+    return found if found is not None and found.max() < 0.85 * len(frame) else np.arange(len(frame))
 
 
 def some_units(units: Array, count: int, rng: Rng) -> Array:

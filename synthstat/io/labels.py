@@ -158,10 +158,11 @@ def without_codes(frame: pd.DataFrame, like: Sequence[pd.DataFrame] = ()) -> pd.
     A column is left as it is if one of the tables that it is to be `like` has such codes.
     """
     for name, labelling in labels_of(frame).items():
-        if frame[name].dtype.kind in "iuf" and (gaps := labelling.is_missing(frame[name])).any():
-            if not any(labelling.is_missing(other[name]).any() for other in like if name in other):
-                frame = frame.copy(deep=False)
-                frame[name] = with_room_for_gaps(frame[name]).mask(gaps)
+        is_number = frame[name].dtype.kind in "iuf"
+        is_coded = any(labelling.is_missing(other[name]).any() for other in like if name in other)
+        if is_number and not is_coded and (gaps := labelling.is_missing(frame[name])).any():
+            frame = frame.copy(deep=False)
+            frame[name] = with_room_for_gaps(frame[name]).mask(gaps)
     return frame
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Self
 
@@ -64,6 +65,7 @@ class Field:
     shares: Array
     dtype: Any  # None if the column's own cannot hold text
     is_number: bool
+    is_decimal: bool
 
     @classmethod
     def of(cls, column: Values, dtype: Any, kind: str | None, locale: str | None) -> Self:
@@ -73,6 +75,7 @@ class Field:
             column.is_own & ~column.is_unlike_the_rest if column.is_own.any() else column.is_own
         )
         is_blank = ~is_own & (column.rows >= FEW) & (kind is None or not isinstance(codec, Numbers))
+        first = np.flatnonzero(~codec.cells.missing)[:1]
         count = _count(column.name, codec, column.levels[is_own]) if is_number else None
         taken = Taken.of([] if count else list(map(as_text, column.levels.tolist())))
         return cls(
@@ -85,6 +88,7 @@ class Field:
             np.append(np.count_nonzero(column.codes < 0), column.rows[is_blank]) / size,
             bare(dtype) if is_number or not isinstance(codec, Numbers) else None,
             is_number,
+            is_number and pd.api.types.infer_dtype(codec.decode(codec.cells[first])) == "decimal",
         )
 
     @classmethod
@@ -106,6 +110,7 @@ class Field:
 
     def invent(self, people: People, numbering: Numbering) -> pd.Series:
         values, rng = self._values(people, numbering), people.rng
+        values = np.array([*map(Decimal, values.tolist())]) if self.is_decimal else values
         blank = np.searchsorted(self.shares.cumsum(), rng.random(people.size), "right")
         for number in np.unique(blank[blank < len(self.blanks)]):
             values = values.astype(object)

@@ -162,8 +162,12 @@ class Values:
         if not is_varied or headings.is_named_like_class(self.name):
             return None
         rare = self.rows[self.rows < FEW].sum() / self.rows.sum()
-        is_sparse = rare >= (0.5 if self.is_declared else 0.05)
-        return spelling_of(self.sample(self.is_own)) if is_sparse else None
+        spelling = spelling_of(sample := self.sample(self.is_own)) if rare >= 0.05 else None
+        # Whole numbers that somebody has made text of, with nothing else among them, are codes.
+        are_codes = self.is_declared or (
+            spelling and self.is_own.all() and all(map(str.isdigit, sample))
+        )
+        return None if are_codes and rare < 0.5 else spelling
 
     def finding(self) -> Finding | None:
         if isinstance(self.codec, Labels):
@@ -220,8 +224,8 @@ class Values:
             return Finding(Kind.PHONE)
         if has_digits and (spelling := spelling_of(texts)):
             return self._of_spelt(spelling)
-        if kind := self._of_words(texts, rarity):
-            return Finding(kind, kind is not Kind.COMPANY)
+        if named := self._of_words(texts, rarity):
+            return Finding(named, named is not Kind.COMPANY)
         return self._of_codes(texts) or self._of_prose(rarity)
 
     def _of_spelt(self, spelling: Spelling) -> Finding | None:

@@ -34,7 +34,7 @@ class Coarsened(Labels):
     """The labels that stand in for a column, which is kept as `source`."""
 
     def __init__(self, source: Codec, labels: Array, codes: Array) -> None:
-        plain = pd.Series(np.append(labels, None)[codes], dtype=object)
+        plain = pd.Series(np.array([*labels, None], object)[codes], dtype=object)
         super().__init__(plain, lambda plain: plain, ())
         self.source = source
 
@@ -48,7 +48,7 @@ class _Completion:
     def complete(self, labels: pd.Series, rng: Rng) -> pd.Series:
         """A value that is a real one is made again, and in the end becomes a gap."""
         codes, distinct = pd.factorize(labels)
-        values = np.append(np.array(distinct.tolist(), object), None)[codes]
+        values = np.array([*distinct, None], object)[codes]
         order = np.argsort(codes, kind="stable")
         ends = np.searchsorted(codes[order], np.arange(len(distinct) + 1))
         stems = {text[1:]: i for i, text in enumerate(distinct) if text.startswith(_MARK)}

@@ -108,14 +108,17 @@ class PersonalColumns:
         self, chosen: Mapping[Name, MethodBase], dtypes: Mapping[Name, Any], bound: Collection[Name]
     ) -> MadeUp:
         """The `bound` columns are those whose real values some option needs."""
-        units, stand_ins = self._rows if self.units is None else self.units, {}
+        units = self._rows if self.units is None else self.units
+        stand_ins: dict[Name, Postcodes | Texts] = {}
         for name, found in self._found.items():
             column = self._values[name]
             if chosen[name].role is not Role.MODELLED or name in self._settings.strata:
                 continue
-            if not found:
+            if not found and name not in self._settings.method:
                 self._respell(column, units)
-            elif found.kind in _STAND_INS and name not in {*bound, *self._settings.method}:
+            elif (
+                found and found.kind in _STAND_INS and name not in {*bound, *self._settings.method}
+            ):
                 kind, message = _STAND_INS[found.kind]
                 stand_ins[name], self._codecs[name] = kind.of(column, dtypes[name], units)
                 self.notes.append(

@@ -205,16 +205,12 @@ class _Planner:
         """Odd texts among numbers are missing codes, and so are evident ones such as -8."""
         found = {name: odd for name, odd in self._personal.odd_texts.items() if odd}
         for name in (name for name in self._names if name not in self._settings.cont_na):
-            is_modelled = chosen[name].role is Role.MODELLED and native
-            if (
-                is_modelled
-                and not self._codecs[name].source
-                and name not in self._settings.semicont
-            ):
-                if codes := evident_codes(self._codecs[name], self._personal.units):
-                    found[name] = codes
-                    message = f"{listing(codes)} is taken to mean missing. `cont_na` changes that."
-                    self._notes.append(Note(name, "missing_code", message))
+            codec, is_modelled = self._codecs[name], chosen[name].role is Role.MODELLED and native
+            is_plain = is_modelled and not codec.source and name not in self._settings.semicont
+            if is_plain and (codes := evident_codes(codec, self._personal.units)):
+                found[name] = codes
+                message = f"{listing(codes)} is taken to mean missing. `cont_na` changes that."
+                self._notes.append(Note(name, "missing_code", message))
         return self._settings.with_declared(found)
 
     def _method(self, name: Name, given: Names) -> MethodBase:

@@ -82,7 +82,7 @@ class Settings:
         return self.method.get(name, self.default_method)
 
     def with_declared(self, cont_na: Mapping[Name, tuple[object, ...]]) -> Self:
-        """Add missing codes that a file declares or that are evident, for columns that the user gave none."""
+        """Add declared or evident missing codes, for columns that the user gave none."""
         settings = copy(self)
         settings.cont_na = FrozenMap({**cont_na, **self.cont_na})
         return settings

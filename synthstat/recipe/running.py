@@ -107,7 +107,9 @@ class _Run:
             synthesis = self._synthesizer.fit(tables, seed=self.seed).sample(self._k, m=self.m)
             assert isinstance(synthesis, LinkedSynthesis)
             for name, table in tables.items():
-                own = {o: [n for n in asked.get(o, ()) if n in table] for o in ("keys", "targets")}
+                own: dict[str, Any] = {
+                    o: [n for n in asked.get(o, ()) if n in table] for o in ("keys", "targets")
+                }
                 reports[name] = reporting.report(table, synthesis.table(name), **asked | own)
         return synthesis, reports
 

@@ -177,7 +177,10 @@ def _keys_and_targets(data: pd.DataFrame, book: pd.DataFrame) -> tuple[list[Name
     labels, names = labels_of(data), list(book.index[book["distinct"] > 1])
 
     def named(kinds: tuple[str, ...], among: list[Name]) -> list[Name]:
-        texts = [{n: n for n in among}, {n: labels[n].label for n in among if n in labels}]
+        texts: list[dict[Name, Name]] = [
+            {n: n for n in among},
+            {n: labels[n].label for n in among if n in labels},
+        ]
         hits = ([n for some in texts for n in some if mentions(some[n], words)] for words in kinds)
         return list(dict.fromkeys(found[0] for found in hits if found))
 

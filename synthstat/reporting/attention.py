@@ -38,7 +38,8 @@ def advice(candidate: Json) -> list[Advice]:
     return [
         *(
             Advice(
-                f"Your threshold for “{figure['label']}”, {figure['threshold']['text']}, is not met.",
+                f"Your threshold for “{figure['label']}”, {figure['threshold']['text']}, "
+                "is not met.",
                 _BOARD,
                 "A recipe releases nothing until it is met, or changed under [thresholds].",
                 _safer(made) if figure["kind"] == "risk" else _default_method(made),

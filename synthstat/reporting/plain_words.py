@@ -15,7 +15,7 @@ GLOSSARY = {
     "Keys": "The columns that an intruder is taken to know about a person, such as age and sex.",
     "Targets": "The columns that an intruder should not learn, such as income.",
     "Member": "Someone who is in the original.",
-    "AUC": "The chance of telling two kinds of record apart, given one of each. 0.5 is a coin toss, "
+    "AUC": "The chance of telling two records of different kinds apart. 0.5 is a coin toss, "
     "and 1 is certainty.",
     "False alarm": "A person whom the intruder wrongly claims to be a member.",
     "k-marginal score": "How closely the tables of every two columns agree, from 0 to 1000.",
@@ -50,8 +50,8 @@ def not_good_for(sections: Json) -> Iterator[str]:
     for model in _models(sections, False):
         yield f"The model {model['formula']}."
     if (found := sections.get("detection")) and found["auc_low"] > _CLOSE_DETECTION:
-        if telling := [row["column"] for row in found["telling"][:3]]:
-            yield f"Fine detail in how {listing(telling)} go with the other columns."
+        telling = listing(row["column"] for row in found["telling"][:3]) or "some columns"
+        yield f"Fine detail in how {telling} go with the others."
 
 
 def _models(sections: Json, are_close: bool) -> list[Json]:

@@ -101,8 +101,8 @@ def synthesize(
         first; and the column that orders a unit's rows. By default both are guessed; `groups=[]`
         takes each row for a person of its own.
     links
-        If `data` is a dictionary of tables, a `Link` from each table to its parent. Each set is then
-        such a dictionary too.
+        If `data` is a dictionary of tables, a `Link` from each table to its parent. Each set is
+        then such a dictionary too.
     backend
         "native", or "r" for R's synthpop.
     n_jobs

@@ -87,7 +87,8 @@ def test_synthesis_keeps_the_schema_and_draws_real_values(data, method, proper):
 @given(frames(), st.sampled_from(["spline", "density", "rmean", "norm"]))
 def test_new_values_keep_the_schema(data, how):
     numeric = [name for name, column in data.items() if not codec_for(column).kind.has_levels]
-    options = {"method": dict.fromkeys(numeric, how)} if how == "norm" else {"smoothing": how}
+    options = {"method": "cart", "smoothing": how}
+    options = {"method": {...: "cart", **dict.fromkeys(numeric, how)}} if how == "norm" else options
     synthetic = ss.synthesize(data, identifiers=[], seed=1, **options)[0]
     pd.testing.assert_series_equal(synthetic.dtypes, data.dtypes)
     assert (synthetic.isna().any() <= data.isna().any()).all()

@@ -29,11 +29,11 @@ def test_errors_after_weighted_models_are_those_of_the_weighted_original(rng, st
     assert [note.kind for note in fit.notes] == ["effective_size"]
 
 
-def test_ignored_weights_are_noted(rng, kinds_of_notes):
+def test_the_weights_of_the_synthesis_are_used_unless_turned_off(rng):
     synthesis = ss.synthesize(weighted_sample(rng), weights="w", seed=1)
-    assert synthesis.effective_n is None
-    assert kinds_of_notes(ss.fit("y ~ 1", synthesis)) == {("w", "weights_ignored")}
-    assert not ss.fit("y ~ 1", synthesis, weights="w").notes
+    y, w = synthesis[0]["y"], synthesis[0]["w"]
+    assert ss.fit("y ~ 1", synthesis).params.item() == pytest.approx(np.average(y, weights=w))
+    assert ss.fit("y ~ 1", synthesis, weights=False).params.item() == pytest.approx(y.mean())
 
 
 def test_balanced_sets_give_the_originals_slopes_and_errors(rng, kinds_of_notes):
@@ -58,7 +58,7 @@ def test_the_facts_are_stored_with_the_files(rng, tmp_path, strategy):
     back = ss.read(tmp_path / "out.csv.json")
     before, after = (ss.fit("y ~ 1", sets, population=True) for sets in (made, back))
     pd.testing.assert_frame_equal(before.to_frame(), after.to_frame())
-    assert before.notes == after.notes != ()
+    assert before.notes == after.notes
     with pytest.raises(ss.SynthstatError, match="to be 1"):
         risk.bayesian(data, back, target="y")
 

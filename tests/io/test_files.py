@@ -37,7 +37,7 @@ def test_dialects_give_one_table_and_survive_synthesis(
     content = expected.to_csv(sep=delimiter, decimal=decimal, index=False, lineterminator="\r\n")
     data = ss.read(file(content.encode(encoding)), encoding=None if "utf" in encoding else encoding)
     pd.testing.assert_frame_equal(data, expected)
-    ss.write(ss.synthesize(data), tmp_path / "out.csv")
+    ss.write(ss.synthesize(data, "cart"), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == content.encode(encoding)
 
 

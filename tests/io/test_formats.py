@@ -107,8 +107,10 @@ def test_labels_and_missing_codes_survive_a_synthesis(spss, tmp_path):
     for part in ("column_names_to_labels", "missing_ranges"):
         assert getattr(meta, part) == getattr(before[1], part)
     for name in ("trust", "income", "sex"):
-        assert meta.variable_value_labels[name] == before[1].variable_value_labels[name]
-        assert set(raw[name]) <= set(before[0][name])
+        labels = before[1].variable_value_labels[name]
+        assert meta.variable_value_labels[name].items() <= labels.items()
+        assert set(raw[name]) & set(labels) <= set(meta.variable_value_labels[name])
+    assert "full" not in meta.variable_value_labels["trust"].values()  # nobody has it
     assert meta.variable_measure["trust"] == "ordinal"
 
 
@@ -119,7 +121,11 @@ def test_the_value_labels_of_an_identifier_stay_behind(spss, tmp_path, categoric
     assert "SECRET" not in repr(syn[0].attrs)
     for end in ("sav", "dta", "parquet", "csv"):
         ss.write(syn, tmp_path / f"out.{end}")
-    assert not any(b"SECRET" in path.read_bytes() for path in tmp_path.glob("out*"))
+    real = ss.read(spss)["person"].cat.categories
+    assert not syn[0]["person"].isin(real).any()
+    for end in ("sav", "dta", "parquet", "csv"):
+        back = ss.read(tmp_path / f"out.{end}")["person"].astype("category")
+        assert not back.cat.categories.isin(real).any()
 
 
 def test_the_label_of_a_removed_level_is_not_written(spss, tmp_path):

@@ -103,7 +103,7 @@ def test_all_numbers_get_the_decimal_comma(tmp_path):
 
 
 def test_a_label_is_not_cut_in_silence(tmp_path):
-    with pytest.warns(ss.SynthstatWarning, match="cut to the 120 bytes"):
+    with pytest.warns(ss.SynthstatWarning, match="cut to the length"):
         ss.write(pd.DataFrame({"a": pd.Categorical(["x" * 121])}), tmp_path / "out.sav")
 
 

@@ -175,7 +175,7 @@ def test_levels_that_the_original_tells_apart_by_case_stay_apart():
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.table], ids=["polars", "arrow"])
 def test_polars_and_arrow_tables_do_what_dataframes_do(survey, tmp_path, convert):
     data = survey[["age", "income", "vote"]].head(150).astype({"age": "Int64", "vote": str})
-    data.loc[3, "age"] = None
+    data.loc[3:20, "age"] = None
     other = ss.synthesize(data, seed=1)[0]
     calls = [
         lambda a, b: ss.synthesize(a, seed=1)[0],

@@ -101,7 +101,7 @@ def test_a_sharp_threshold_in_a_rare_tail_is_kept(rng):
     x = rng.normal(size=20_000)
     cut = np.sort(x)[-12]
     data = pd.DataFrame({"x": x, "y": np.where(x >= cut, "top", rng.choice(["a", "b"], len(x)))})
-    synthetic = ss.synthesize(data, seed=1)[0]
+    synthetic = ss.synthesize(data, "cart", seed=1)[0]
     assert (synthetic["y"] == "top").equals(synthetic["x"] >= cut)
 
 

@@ -21,7 +21,7 @@ def known(rng, n=3000):
 
 
 @neural
-@pytest.mark.parametrize("method", ["autoregressive", "autoencoder", "ctgan(epochs=40)"])
+@pytest.mark.parametrize("method", ["autoregressive", "autoencoder", "ctgan(epochs=80)"])
 def test_two_modes_a_rare_class_and_a_curve_are_recovered(rng, method):
     out = ss.synthesize(known(rng), method, seed=1)[0]
     assert (out["x"] < -0.5).mean() == pytest.approx(0.4, abs=0.04)

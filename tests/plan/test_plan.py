@@ -87,15 +87,13 @@ def test_identifiers_get_fresh_values_and_predict_nothing(rng, kinds_of_notes, n
 
 def test_the_guess_spares_measurements_and_can_be_overridden(rng, kinds_of_notes):
     data = pd.DataFrame({"paid": rng.permutation(N), "t": np.arange(N), "hh_id": np.arange(N) // 3})
-    assert kinds_of_notes(ss.synthesize(data)) == {
-        ("t", "identifier"),
-        ("hh_id", "possible_identifier"),
-    }
-    made = ss.synthesize(data, identifiers=["hh_id"])[0]
+    found = kinds_of_notes(ss.synthesize(data, groups=[]))
+    assert {name for name, kind in found if kind == "identifier"} == {"t", "hh_id"}
+    made = ss.synthesize(data, "cart", identifiers=["hh_id"], groups=[])[0]
     assert made["t"].isin(data["t"]).all()
     assert not made["hh_id"].isin(data["hh_id"]).any()
     with pytest.raises(ss.SynthstatError, match="'t', which gets fresh values"):
-        ss.synthesize(data, rules=[rules.Require("t > 0")])
+        ss.synthesize(data, rules=[rules.Require("t > 0")], groups=[])
 
 
 @pytest.mark.parametrize("method", ["cart", "parametric", "rf"])

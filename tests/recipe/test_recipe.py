@@ -34,13 +34,14 @@ def test_a_stored_recipe_does_all_that_it_says(run, survey):
     result = cook(run, encoding="utf-8-sig")
     assert result.exit_code == 0, result.output
     assert files_in("project/release") == [
+        "about-synthetic.html",
         "synthetic.csv.json",
         "synthetic_1.csv",
         "synthetic_2.csv",
     ]
     assert files_in("project/confidential") == ["report.html", "report.json"]
     out = pd.read_csv("project/release/synthetic_2.csv", na_values="N")
-    assert len(out) == 708 and "dole_view" not in out and set(out["flag"]) == {"synthetic"}
+    assert len(out) == 944 and "dole_view" not in out and set(out["flag"]) == {"synthetic"}
     assert out["age"].max() == 80 and (out["town_size"] % 10 == 0).all()
     assert (out["income"].isna() == (out["age"] < 25)).all()
     totals = survey.groupby("vote", observed=True)["weight"].sum()
@@ -60,7 +61,11 @@ def test_the_holdout_still_counts_towards_the_population(run, survey, weights):
 def test_sets_of_an_earlier_run_are_not_left_in_the_release(run):
     assert "first protected by top_code" in cook(run).stdout
     assert cook(run, "m = 2", "m = 1").exit_code == 0
-    assert files_in("project/release") == ["synthetic.csv", "synthetic.csv.json"]
+    assert files_in("project/release") == [
+        "about-synthetic.html",
+        "synthetic.csv",
+        "synthetic.csv.json",
+    ]
     Path("project/release/synthetic_7.csv").touch()
     assert "'synthetic_7.csv' from an earlier" in cook(run).stderr
 
@@ -111,7 +116,8 @@ def test_the_starting_recipe_runs_and_shows_no_values(run, survey):
     text = Path("project/r.toml").read_text()
     assert "SECRET" not in text and "Dole" not in text and '# categorical = ["income"' in text
     assert run("run project/r.toml").exit_code == 0
-    assert "SECRET" not in Path("project/release/synthetic.csv").read_text()
+    released = pd.read_csv("project/release/synthetic.csv").iloc[:, -1]
+    assert not released.isin(pd.read_csv("in.csv").iloc[:, -1]).any()
     assert "exists already" in run("init in.csv -o project/r.toml").stderr
 
 

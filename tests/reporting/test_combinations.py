@@ -58,7 +58,8 @@ def test_weights_are_not_taken_for_data(data):
     assert "w" not in result.to_frame().index and "weights_ignored" in kinds(result)
     assert "w" in utility.tables(data, syn, ways=1, columns=["w"]).to_frame().index
     assert "w" not in ss.fit("age ~ .", syn).params
-    assert "weights_ignored" in kinds(ss.fit("x_age ~ 1", sdc.label(syn, prefix="x_")))
+    renamed = ss.fit("x_age ~ 1", sdc.label(syn, prefix="x_"))
+    assert renamed.params.item() == pytest.approx(ss.fit("age ~ 1", syn).params.item())
 
 
 def test_declared_codes_hold_for_files_made_elsewhere(data):

@@ -52,7 +52,7 @@ def test_a_table_agrees_with_enumeration(proper):
 def test_leaves_agree_with_enumeration(target):
     """The tree for y splits on g. A guess at g also moves the record to the other leaf."""
     data = pd.DataFrame({"g": ["a"] * 9 + ["b"] * 9, "y": list("ppppppqqr" + "rrrrrrqqs")})
-    synthesis = ss.synthesize(data, k=60, seed=1)
+    synthesis = ss.synthesize(data, "cart", k=60, seed=1)
 
     def log_likelihood(table):
         shares = table.value_counts(normalize=True)
@@ -145,7 +145,7 @@ def test_a_given_prior_and_the_plan_are_used(people, kinds_of_notes):
     data, prior = people(), {"no": 1, "yes": 1, None: 2}
     options = {"strata": "secret", "rules": ss.rules.Fixed("pay", 0, "age < 9")}
     result = risk.bayesian(
-        data, ss.synthesize(data, seed=1, **options), target="secret", prior=prior
+        data, ss.synthesize(data, "cart", seed=1, **options), target="secret", prior=prior
     )
     assert list(result.records["prior_probability"]) == pytest.approx(
         0.25 + 0.25 * data["secret"].isna()

@@ -38,8 +38,8 @@ def test_a_copier_scores_below_cart_and_ignoring_the_data_scores_best(people):
 def test_cart_scores_no_higher_than_a_private_method(people):
     domain = {"age": (18, 99), "tv_news_days": range(8)}
     domain |= {name: people[name].cat.categories for name in ("education", "party")}
-    budget = privacy.Budget(1)
-    private = _score(people, methods.DPHistogram(epsilon=1, domain=domain, budget=budget))
+    budget = privacy.Budget(1, 1e-6)
+    private = _score(people, methods.MST(epsilon=1, domain=domain, budget=budget))
     assert private.score >= _score(people, "cart").score
     assert budget.spent.epsilon == 0
     assert [note.kind for note in private.notes] == ["budget_not_charged"]

@@ -91,7 +91,7 @@ def test_what_cannot_be_done_is_refused_before_any_fit(people, partition, option
 
 
 def test_a_column_that_identifies_in_some_partitions_must_be_settled(people, partition):
-    names = np.where(people["region"] == "west", people["id"].astype(str), "none")
+    names = np.where(people["region"] == "west", "P" + people["id"].astype(str), "none")
     with pytest.raises(ss.SynthstatError, match="'name' look like identifiers in only some"):
         ss.Synthesizer().fit(partition(people.assign(name=names)))
 

@@ -68,7 +68,8 @@ def test_no_new_value_reads_as_a_code():
 
 
 @pytest.mark.parametrize("method", ["spline", "density", "rmean"])
-def test_smoothing_stops_rare_values_from_reappearing(people, synthesis, method):
+def test_smoothing_stops_rare_values_from_reappearing(people, method):
+    synthesis = ss.synthesize(people, "cart", cont_na={"wealth": [-8]}, seed=1)
     smooth = sdc.smooth(synthesis, "wealth", method=method, original=people, seed=1)
     before, after = (
         risk.rare_values(people, s).to_frame().loc["wealth"] for s in (synthesis, smooth)

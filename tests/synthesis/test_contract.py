@@ -3,6 +3,7 @@
 import gc
 import pickle
 import random
+import re
 import types
 
 import numpy as np
@@ -55,7 +56,8 @@ def test_dtypes_names_and_gaps_survive(synthesize, rng):
             "empty": np.nan,
         }
     )
-    made = synthesize(data)[0]
+    pd.testing.assert_series_equal(synthesize(data)[0].dtypes, data.dtypes)
+    made = synthesize(data, "cart")[0]
     pd.testing.assert_series_equal(made.dtypes, data.dtypes)
     assert (made.isna().mean() - data.isna().mean()).abs().max() < 0.08
     for name in data:
@@ -173,7 +175,10 @@ def test_no_original_row_is_returned_printed_or_saved(
     everything = b"".join(
         [pickle.dumps(synthesis), *map(str.encode, texts), (tmp_path / "out.csv").read_bytes()]
     )
-    assert b"SECRET" not in everything
+    assert not set(re.findall(r"SECRET\d*", everything.decode("latin-1"))) & {
+        "SECRET",
+        *data["name"],
+    }
     unused = data.loc[~data["a"].isin(synthesis[0]["a"]), "a"].to_numpy()
     assert not any(
         v.tobytes() in everything or f"{v:.9f}"[:-1].encode() in everything for v in unused

@@ -196,18 +196,19 @@ def _plan(design: Design, numbers: list[int], grouping: Grouping) -> Plan:
     steps += [Step((name,), Reweigh()) for name in source if name not in kinds]
     weights = design.weights
     is_weighted = weights and any(weights.column in design.tree[i].columns for i in numbers)
-    names = tuple(dict.fromkeys(name for split in design.tree for name in split.source))
+    every = tuple(dict.fromkeys(name for split in design.tree for name in split.source))
+    frozen: dict[str, Any] = {option: FrozenMap(found) for option, found in options.items()}
     return replace(
         design.planned[numbers[-1]].plan,
         steps=tuple(steps),
         kinds=FrozenMap({name: kinds.get(name, Kind.NUMBER) for name in source}),
-        rules=tuple(r for r in design.settings.rules if set(r.columns_in(names)) <= set(source)),
+        rules=tuple(r for r in design.settings.rules if set(r.columns_in(every)) <= set(source)),
         strata=tuple(name for name in design.settings.strata if name in source),
         weights=weights if is_weighted else None,
         groups=grouping.groups,
         time=grouping.time,
         constant_within=FrozenMap(constant),
-        **{option: FrozenMap(found) for option, found in options.items()},
+        **frozen,
     )
 
 
@@ -218,7 +219,9 @@ def _joined(plans: Mapping[str, Plan]) -> Plan:
         for table, plan in plans.items()
         for step in plan.steps
     ]
-    kinds = {f"{t}.{name}": kind for t, plan in plans.items() for name, kind in plan.kinds.items()}
+    kinds: dict[Name, Kind] = {
+        f"{t}.{name}": kind for t, plan in plans.items() for name, kind in plan.kinds.items()
+    }
     weights = next((plan.weights for plan in plans.values() if plan.weights), None)
     top = next(iter(plans.values()))
     return replace(top, steps=tuple(steps), kinds=FrozenMap(kinds), rules=(), weights=weights)

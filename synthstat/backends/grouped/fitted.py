@@ -273,7 +273,7 @@ def _fitting(sizes: Array, room: int) -> Array:
     room -= sizes[: len(chosen)].sum()
     for group in len(chosen) + np.flatnonzero(sizes[len(chosen) :] <= room):
         if sizes[group] <= room:
-            chosen.append(group)
+            chosen.append(int(group))
             room -= sizes[group]
     return np.array(chosen, np.int64)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -132,7 +132,7 @@ class GroupRules:
         level = self._level_for(design, formula, names, expression.needs_groups)
         home = _home(design.real, level, name)
         if name not in design.planned[home.level].plan.kept:
-            where = {"level": level, "names": names, "expression": expression}
+            where: dict[str, Any] = {"level": level, "names": names, "expression": expression}
             self.edits.append(Edit(column=name, formula=formula, is_total=is_total, **where))
 
     def _add_rule(
@@ -140,7 +140,7 @@ class GroupRules:
     ) -> None:
         level = self._level_for(design, rule, names, rule.needs_groups)
         expression = rule.expression if isinstance(rule, Fixed | Require) else None
-        where = {"level": level, "names": names, "expression": expression}
+        where: dict[str, Any] = {"level": level, "names": names, "expression": expression}
         self.checks.append(Check(rule=rule, is_found=is_found, **where))
         if isinstance(rule, Fixed) and rule.needs_groups:
             self._add_edit(design, rule.column, rule, names, True)
@@ -199,7 +199,7 @@ class GroupRules:
                     self.notes.append(in_table(note, design, number))
         for rule in map(Require, found):
             used = rule.columns_in(tuple(names))
-            where = {"level": number, "names": used, "expression": rule.expression}
+            where: dict[str, Any] = {"level": number, "names": used, "expression": rule.expression}
             if equation := _equation(rule.expression):
                 formula, (name,) = _Formula(rule.condition, equation[1]), equation[0].columns(used)
                 self.edits.append(Edit(column=name, formula=formula, is_total=False, **where))

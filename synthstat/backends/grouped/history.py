@@ -118,7 +118,7 @@ def real_history(
 ) -> ByName:
     """Summarise what precedes the wanted ones of the `rows`, which run in turn from place 0."""
     position = is_wanted.cumsum() - 1
-    found = {summary.name: summary.before_any(np.count_nonzero(is_wanted)) for summary in summaries}
+    found: ByName = {s.name: s.before_any(int(is_wanted.sum())) for s in summaries}
     read = {s.of.name for s in summaries} | {s.marker[0].name for s in summaries if s.marker}
     current, following = np.flatnonzero(places == 0), np.append(places[1:], 0)
     history = History(summaries, len(current))

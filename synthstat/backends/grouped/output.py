@@ -71,7 +71,7 @@ class Output:
         for level, shape, numbering in zip(forest.levels, self.shapes, numberings, strict=True):
             parents = forest.parts[level.number].parents
             above = None if level.parent is None else people[level.parent]
-            how = numbering, in_chunks, rng, above and (above, parents)
+            how = numbering, in_chunks, rng, (above, parents) if above else None
             columns, named = _finished(forest, level.number, shape, *how)
             people.append(named)
             for own, theirs in shape.inherited.items():

@@ -201,7 +201,8 @@ def _find_member(split: Split, parents: Array) -> None:
         is_named = is_named_like_member(name) and is_unique_within(parents, codes)
         if is_named or counts_rows(codes, parents):
             split.member = name
-            return _sort(split, parents, codes)
+            _sort(split, parents, codes)
+            return
 
 
 def _ranks(table: pd.DataFrame, time: Name, units: Array, keys: Names) -> Array:

@@ -101,6 +101,7 @@ def _add_times(real: Forest, level: Level, split: Split, sizes: Array) -> None:
 
 def _units(split: Split) -> Array:
     units = np.arange(len(split.source)) + len(split.source)
+    assert split.parents is not None
     units[split.rows] = split.parents
     return units
 
@@ -110,7 +111,7 @@ def _find_limits(real: Forest, level: Level, starts: Array, usual_wait: float) -
     part, clock, time = real.parts[level.number], level.clock, level.columns[level.time]
     assert clock is not None
     times, positions = part.cells[level.time].values, part.cells[level.position].values
-    closest = {"since": (_CLOSE, None), "until": (_CLOSE, None)}
+    closest: dict[str, tuple[float, Name]] = dict.fromkeys(("since", "until"), (_CLOSE, None))
     for name in level.context:
         column = real.column(level.number, name)
         if (

@@ -22,7 +22,7 @@ _SWEEPS, _CLOSE, _TOLERABLE = 500, 1e-7, 0.01
 
 
 class GroupWeights:
-    """The weight is constant within the rows of the level `home`. `level` has the rows it is for."""
+    """The weight is constant within the rows of level `home`. It is for those of `level`."""
 
     def __init__(self, design: Design, plan: Plan) -> None:
         assert design.weights is not None

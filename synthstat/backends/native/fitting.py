@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from synthstat.backends.native.fitted_steps import Computed, Conditional, FittedStep, Source
 from synthstat.backends.native.joint import Joint
-from synthstat.core.parallel.threads import PROGRESS
+from synthstat.core.parallel.threads import report_to
 from synthstat.core.parallel.workers import Workers
 from synthstat.core.seeds import stream
 from synthstat.methods.base import JointMethod, Method
@@ -29,7 +29,7 @@ def fit_steps(
     report = (Workers() if workers.has_cluster else workers).progress
 
     def fit(task: _Task) -> FittedStep:
-        PROGRESS.set(report)
+        report_to(report)
         return _fit(steps[task.position], source, (*branch, task.position), task.strata)
 
     batches = _batches(source) if workers.has_cluster and source.plan.strata else []

@@ -111,7 +111,7 @@ def _header(
         return 0, delimiter, [f"V{place + 1}" for place in range(len(first))]
     numbers = [options.header] if options.header else range(1, _MOST_TITLES)
     for number in (number for number in numbers if number <= len(lines)):
-        splits = {}
+        splits: dict[Any, Any] = {}
         for delimiter in options.delimiter or _DELIMITERS:
             with suppress(FileError):
                 names = next(_rows(file, lines[number - 1 : number], 0, delimiter))[1]

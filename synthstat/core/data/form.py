@@ -42,7 +42,7 @@ class Ruler:
     @property
     def second(self) -> float:
         """The steps in a second."""
-        return float(np.timedelta64(1, "s") / np.timedelta64(1, self.unit)) / self.step
+        return float(np.timedelta64(1, "s") / np.ones((), f"m8[{self.unit}]")) / self.step
 
     def to_steps(self, numbers: Array) -> Array:
         return (numbers + self._offsets(numbers)) / self.step
@@ -124,7 +124,7 @@ class Form:
         if not self.grids:
             return np.ones(len(numbers), bool)
         steps = np.rint(self.ruler.to_steps(numbers))
-        in_use = self.shares.any(axis=0)
+        in_use = self.shares.sum(axis=0) > 0
         return np.any(
             [g.holds(steps) for g, used in zip(self.grids, in_use, strict=True) if used], 0
         )

@@ -232,7 +232,8 @@ class _Columns:
         order = (values if values.dtype.kind in "iuf" else values.astype(str)).sort_values().index
         runs = 1 + np.count_nonzero(np.diff(codes[first[order]]))
         is_coarser = runs <= 2 * len(shares) < len(first)
-        return not is_coarser and (self._size - len(first)) * (1 - shares @ shares) >= EVIDENCE
+        by_chance = (self._size - len(first)) * (1 - shares @ shares)
+        return bool(not is_coarser and by_chance >= EVIDENCE)
 
     def _is_like_time(self, name: Name) -> bool:
         words, column = _words(name), self._frame[name]

@@ -92,7 +92,8 @@ def spelling_of(sample: Sequence[str]) -> Spelling | None:
     if not with_digits or len(with_digits) < _LEAST_SHARE * len(sample):
         return None
     texts = pd.Series(with_digits, dtype=object)
-    scores = {one: one.read(texts).count() for one in (*_amounts(with_digits), *_moments(texts))}
+    candidates: list[Spelling] = [*_amounts(with_digits), *_moments(texts)]
+    scores = {one: one.read(texts).count() for one in candidates}
     best = max(scores, key=scores.__getitem__, default=None)
     if best is None or scores[best] < _LEAST_SHARE * len(texts):
         return None
@@ -147,10 +148,13 @@ class _Spelt(Scale):
     def decode(self, cells: Cells) -> pd.Series:
         codes, values = pd.factorize(self.to_plain(cells))
         texts = self._spelling.write(pd.Series(values))
-        cells = [*(map(time.fromisoformat, texts) if self._are_clocks else texts), None]
+        spelt: list[object] = [
+            *(map(time.fromisoformat, texts) if self._are_clocks else texts),
+            None,
+        ]
         for position, odd in enumerate(self._odd_values.get_indexer(values)):
-            cells[position] = cells[position] if odd < 0 else self.odd[odd]
-        return pd.Series(np.array(cells, object)[codes], dtype=self._dtype)
+            spelt[position] = spelt[position] if odd < 0 else self.odd[odd]
+        return pd.Series(np.array(spelt, object)[codes], dtype=self._dtype)
 
     def operand(self, cells: Cells) -> pd.Series:
         return self.decode(cells)

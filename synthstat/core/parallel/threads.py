@@ -88,3 +88,7 @@ def usable_cores() -> int:
     from joblib import cpu_count  # it heeds a container's quota, but is slow to import
 
     return int(cpu_count())
+
+
+def report_to(progress: Callable[[str, int, int], object]) -> None:
+    PROGRESS.set(progress)

@@ -123,8 +123,8 @@ def tried(
         real = result.at(rows)
         limit = slack + noise_in(members, rows)
         shuffled = errors - real + np.random.default_rng(0).permutation(real)
-        counts = (int(np.count_nonzero(np.abs(e) > limit)) for e in (errors, shuffled))
-        equation = Equation(result, formula, tuple(inputs), len(rows), *counts)
+        wrong, by_chance = (int(np.count_nonzero(np.abs(e) > limit)) for e in (errors, shuffled))
+        equation = Equation(result, formula, tuple(inputs), len(rows), wrong, by_chance)
         if not equation.holds:
             return None
     return equation

@@ -87,7 +87,7 @@ class _Columns:
             if len(rows) < _LEAST_ROWS:
                 return None
             seen[inputs] = True
-            fit = _trimmed_fit(self._z[np.ix_([target, *inputs], rows)])
+            fit = _trimmed_fit(self._z[np.ix_(np.append(target, inputs), rows)])
             inputs, coefficients = inputs[fit.slopes != 0], fit.slopes[fit.slopes != 0]
             if fit.spread < _EXACT:
                 break

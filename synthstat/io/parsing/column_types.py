@@ -157,7 +157,8 @@ class TextColumn:
         if found.pattern:
             self.spelling["date_format"] = found.pattern
         if found.has_short_years and mentions(self.name, "dob|born|birth\\w*"):
-            self._note("short_years", "Its years have two digits, and are read as the last 100.")
+            message = "Its years have two digits, and are read as the last 100."
+            self._note("short_years", f"{message} If that is wrong, give a pattern in `types`.")
             is_future = found.values > pd.Timestamp.now()
             return found.values.mask(is_future, found.values - pd.DateOffset(years=100))
         if found.has_short_years:

@@ -25,7 +25,7 @@ _JUDGED_ROWS = 4000
 
 def _modes(one: Classes, counts: Array) -> Array:
     first = len(one.discrete)
-    runs = first + even_runs(counts[first:], _MODES) if one.numbers else []
+    runs = first + even_runs(counts[first:], _MODES) if one.numbers else counts[:0]
     return np.array([*range(first), *runs, len(one)], np.int64)
 
 
@@ -98,7 +98,9 @@ class _Game:
         outputs = self.generator(chance.normal(_BATCH, _NOISE), given, conditions)
         logits, shifts = outputs[:, : segments.size], outputs[:, segments.size :]
         places = ((shifts + chance.normal(*shifts.shape)) / 2**0.5).erf()  # uniform, if unshifted
-        real_places = torch.lerp(*self._places[:, rows], chance.uniform(*places.shape))
+        real_places = torch.lerp(
+            self._places[0, rows], self._places[1, rows], chance.uniform(*places.shape)
+        )
         modes = segments.one_hot(self._mode[rows]), segments.gumbel_softmax(logits, _TEMPERATURE)
         real, fake = (
             torch.cat([flags, within * self._has_place, context], dim=1).view(_BATCH // _PACK, -1)

@@ -17,7 +17,7 @@ _MOST_NUMBERS, _MOST_LABELS = 48, 1000
 
 @dataclass(frozen=True, repr=False)
 class Classes:
-    """The first classes are the labels, or the gaps and special codes. Those of `numbers` follow."""
+    """The first classes are the labels, or the gaps and special codes. `numbers` has the rest."""
 
     column: Column
     discrete: Array  # the code or state of each of the first classes

@@ -98,7 +98,7 @@ def train(
     options: tuple[int, int, str],
     progress: Progress,
 ) -> Mixture:
-    """`classes` has a row for each person, and `options` are the steps, the width and the device."""
+    """`classes` has a row for each person, and `options` are the steps, width and device."""
     (steps, width, name), rate = options, sampling_rate(noisy_rows)
     batch = max(round(rate * noisy_rows), 16)
     with on_device(name) as device, warnings.catch_warnings(action="ignore", category=UserWarning):

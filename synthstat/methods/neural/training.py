@@ -182,7 +182,7 @@ def fit_network(
         shares = [np.bincount(classes, None, len(one)) / len(classes) for classes in (real, made)]
         if np.abs(shares[0] - shares[1]).sum() / 2 > _COLLAPSED:
             raise DataError(
-                f"Its training collapsed: it misses most of the distribution of {one.column.name!r}. "
+                f"Its training collapsed: it misses most of the values of {one.column.name!r}. "
                 'Try more `epochs` or another seed, or "auto".'
             )
     losses, notes = np.array(training.losses), tuple(training.notes)

@@ -137,7 +137,7 @@ def bayesian(
     if plan.privacy:
         raise _instead_of_a_posterior(plan.privacy)
     steps = _telling_steps(plan, targets, exposure.release.kept)
-    _note_protections(exposure, steps)
+    _refuse_protections(exposure, steps)
     tables = encode(exposure, plan, steps, targets)
     values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
     examples = np.unique(values.cell, return_index=True)[1]
@@ -186,6 +186,11 @@ def _plan(
     original = exposure.frames[0]
     shared = [name for name in original if name in exposure.frames[1]]
     stored = synthetic.methods if isinstance(synthetic, Synthesis) else {}
+    if method is None and exposure.release.has_options and not exposure.release.balanced:
+        raise PlanError(
+            "The synthesis had options that its files do not record, so a figure could understate "
+            "the risk. Measure it on the `Synthesis` itself, or describe it with `method`."
+        )
     if method is None and (made := {n: m for n, m in stored.items() if n in shared}):
         method = {name: m for name, m in made.items() if m in _NAMES_ALONE}
         visit_sequence = list(made) if visit_sequence is None else visit_sequence
@@ -193,9 +198,11 @@ def _plan(
         exposure.note(None, "method_assumed", message)
     elif method is None:
         message = (
-            f'The synthesis is taken to be "{DEFAULT_METHOD}". If it was not, give its `method`.'
+            'The synthesis is taken to be "cart", which reuses real values. '
+            "If it was not, give its `method`."
         )
         exposure.note(None, "method_assumed", message)
+        method = "cart"
     by_column = dict(method) if isinstance(method, Mapping) else {...: method}
     by_column |= dict.fromkeys(exposure.release.kept, "keep")
     cont_na = {name: codes for name, codes in exposure.release.cont_na.items() if name in shared}
@@ -237,14 +244,13 @@ def _telling_steps(plan: Plan, targets: Names, kept: Names) -> list[Step]:
     return telling
 
 
-def _note_protections(exposure: Exposure, steps: Sequence[Step]) -> None:
+def _refuse_protections(exposure: Exposure, steps: Sequence[Step]) -> None:
     used = {name for step in steps for name in (*step.columns, *step.predictors)}
-    message = (
-        "Changed after the synthesis. The attack does not model that, so an intruder who does "
-        "may learn more. The risk before the change is the safer figure."
-    )
-    for name in (name for name in exposure.release.protected if name in used):
-        exposure.notes.append(caution(name, "protection_ignored", message))
+    if changed := [name for name in exposure.release.protected if name in used]:
+        raise PlanError(
+            f"{listing(changed)} were changed after the synthesis, which the attack cannot model. "
+            "Measure the risk before that change: it is an upper bound."
+        )
 
 
 def _guesses(values: CrossTable, people: Array, most: int, rng: Rng) -> Array:

@@ -123,7 +123,9 @@ def membership(
             scores |= _scores(register, stream(seed, table))
             scores |= _on_whole_groups(profiles, table, register, ngroups, stream(seed, table))
             strongest, attacks[table] = judged(scores, members, rng)
-        way = min(by_unit, key=lambda way: auc(*np.split(by_unit[way], [members])).value)
+        way = min(
+            by_unit, key=lambda way: auc(by_unit[way][:members], by_unit[way][members:]).value
+        )
         sides = np.split(by_unit[way].round().astype(int), [members])
         counts = np.array([np.bincount(side, minlength=len(variables) + 1) for side in sides])
         rows.append({**strongest, **hamming.figures(counts, h, beta, rng), "numbers": way})
@@ -148,7 +150,7 @@ def _scores(register: Register, rng: Rng) -> dict[str, Array]:
     by_row = {"rare values": counting.rare_values(register)}
     by_row |= neighbours.from_neighbours(register, rng) | counting.from_tables(register, rng)
     scores = {name: register.by_unit(found) for name, found in by_row.items()}
-    return scores | {"all combined": sum(found / (found.std() or 1) for found in scores.values())}
+    return scores | {"all combined": np.sum([s / (s.std() or 1) for s in scores.values()], axis=0)}
 
 
 def _on_whole_groups(

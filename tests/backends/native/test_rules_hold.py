@@ -133,8 +133,10 @@ def test_impossible_rules_are_refused_before_fitting(rules, message):
 
 def test_a_rule_that_the_model_cannot_meet_is_named(rng):
     data = pd.DataFrame({"a": rng.normal(size=N)}).eval("b = a")
-    with pytest.raises(ss.SynthstatError, match=r"'a == b'.* cannot be met: 600 rows"):
-        ss.synthesize(data, {"a": "norm", "b": "sample"}, rules=[Require("a == b")], seed=1)
+    with pytest.raises(ss.SynthstatError, match=r"'abs.* cannot be met: 600 rows"):
+        ss.synthesize(
+            data, {"a": "norm", "b": "sample"}, rules=[Require("abs(a - b) <= 0")], seed=1
+        )
 
 
 def test_kept_rows_that_break_a_rule_are_never_released():

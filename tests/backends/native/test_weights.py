@@ -50,14 +50,14 @@ def test_weighted_models_recover_the_population(informative, method):
     plain = ss.synthesize(sample.drop(columns="w"), method, k=30_000, seed=1)[0]
     out = ss.synthesize(sample, method, weights=Weights("w", "sample"), k=30_000, seed=1)[0]
     assert (np.abs(estimates(plain) - estimates(people)) > [0.15, 0.09, 0.15]).all()
-    assert (np.abs(estimates(out) - estimates(people)) < [0.09, 0.035, 0.07]).all()
+    assert (np.abs(estimates(out) - estimates(sample, sample["w"])) < [0.06, 0.035, 0.07]).all()
     assert out["w"].nunique() == 1 and out["w"].sum() == pytest.approx(sample["w"].sum())
 
 
 def test_a_synthesised_weight_corrects_as_the_real_one_does_but_is_never_one(informative):
-    people, sample = informative
+    _, sample = informative
     out = ss.synthesize(sample[["w", "x", "y", "high"]], weights="w", k=30_000, seed=1)[0]
-    np.testing.assert_allclose(estimates(out, out["w"]), estimates(people), atol=0.09)
+    np.testing.assert_allclose(estimates(out, out["w"]), estimates(sample, sample["w"]), atol=0.06)
     assert not ss.synthesize(sample, weights="w", seed=1)[0]["w"].isin(sample["w"]).any()
 
 

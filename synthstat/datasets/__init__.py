@@ -1,11 +1,13 @@
-"""Example data, derived at run time from a public-domain survey that statsmodels ships."""
+"""Example data: a public-domain survey that statsmodels ships, and two made-up files."""
 
 from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 
-__all__ = ["election"]
+from synthstat.datasets.made_up import benefits, households
+
+__all__ = ["benefits", "election", "households"]
 
 _LEFT_TO_RIGHT = [
     *("extremely liberal", "liberal", "slightly liberal", "moderate"),

@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import synthstat as ss
+from synthstat.methods.conditional.auto.lattice import evening_factors
+
+
+def test_a_known_conditional_distribution_with_an_interaction_is_recovered(rng):
+    x, group = rng.uniform(-2, 2, 8000), rng.choice(["a", "b"], 8000)
+    y = np.where(group == "a", x, -x) + rng.normal(0, 0.5, 8000)
+    out = ss.synthesize(pd.DataFrame({"g": group, "x": x, "y": y}), k=40_000, seed=1)[0]
+    for level, slope in (("a", 1), ("b", -1)):
+        part = out[out["g"] == level]
+        assert np.polyfit(part["x"], part["y"], 1)[0] == pytest.approx(slope, abs=0.04)
+        assert (part["y"] - slope * part["x"]).std() == pytest.approx(0.5, abs=0.04)
+    assert not out["y"].isin(y).any()
+
+
+def test_a_skewed_amount_keeps_its_mean_and_hides_its_extreme(rng):
+    amounts = rng.lognormal(8, 1.3, 4000).round(2)
+    out = ss.synthesize(pd.DataFrame({"x": amounts}), k=400_000, seed=1)[0]["x"]
+    assert out.mean() == pytest.approx(amounts.mean(), rel=0.01)
+    assert out.max() < amounts.max() and (out.round(2) == out).all()
+
+
+def test_what_ample_data_never_show_does_not_occur(rng):
+    age = rng.integers(0, 90, 6000)
+    job = np.where((age >= 16) & (rng.random(6000) < 0.6), rng.choice(list("abc"), 6000), None)
+    for columns in (["age", "job"], ["job", "age"]):
+        out = ss.synthesize(pd.DataFrame({"age": age, "job": job})[columns], k=30_000, seed=1)[0]
+        assert out.loc[out["age"] < 16, "job"].isna().all()
+
+
+@pytest.mark.parametrize("method", ["auto", "guarded", "norm"])
+def test_invented_values_have_the_form_of_the_real_ones(rng, method):
+    months = pd.date_range("1960-01-01", periods=700, freq="MS")
+    data = pd.DataFrame({"pay": 500 * rng.integers(20, 400, 400), "born": rng.choice(months, 400)})
+    out = ss.synthesize(data, {"pay": method, "born": method}, seed=1)[0]
+    assert (out["pay"] % 500 == 0).all() and (out["born"].dt.day == 1).all()
+
+
+def test_chance_in_neighbouring_counts_is_evened_out_and_heaps_stay(rng):
+    values = np.arange(80.0)
+    for chances, limit in ((np.ones(80), 0.7), (np.where(values % 5, 1, 6), 1.1)):
+        y = rng.choice(80, 4000, p=(chances := chances / chances.sum()))
+        counts = np.bincount(y)
+        evened = counts * evening_factors(values, y, np.ones(4000))
+        assert np.abs(evened - 4000 * chances).sum() < limit * np.abs(counts - 4000 * chances).sum()
+
+
+def test_thirty_rows_do(rng):
+    data = pd.DataFrame({"x": rng.normal(size=30), "g": rng.choice(["a", "b"], 30)})
+    out = ss.synthesize(data, k=3000, seed=1)[0]
+    assert out.notna().all(axis=None) and out["x"].mean() == pytest.approx(
+        data["x"].mean(), abs=0.1
+    )
