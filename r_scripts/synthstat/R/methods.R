@@ -2,6 +2,8 @@
 
 same_names <- function(...) stats::setNames(c(...), c(...))
 
+neural_options <- same_names("width", "epochs", "max_seconds", "device")
+
 # For each method, synthstat's name of each option.
 method_options <- list(
   cart = c(minbucket = "minbucket", cp = "cp", draw = "draw"),
@@ -22,12 +24,14 @@ method_options <- list(
   dummy = same_names("domain"),
   dphistogram = same_names("epsilon", "domain", "budget"),
   mst = same_names("epsilon", "delta", "domain", "budget"),
-  aim = same_names("epsilon", "delta", "domain", "budget", "workload", "max_cells")
+  aim = same_names("epsilon", "delta", "domain", "budget", "workload", "max_cells"),
+  autoregressive = neural_options, autoencoder = neural_options, ctgan = neural_options,
+  dpgan = same_names("epsilon", "delta", "domain", "budget", "steps", "width", "device")
 )
 
 class_names <- c(
   ipso = "IPSO", pseudolikelihood = "PseudoLikelihood",
-  dphistogram = "DPHistogram", mst = "MST", aim = "AIM"
+  dphistogram = "DPHistogram", mst = "MST", aim = "AIM", ctgan = "CTGAN", dpgan = "DPGAN"
 )
 
 # These only tune R's own fitting routines.

@@ -1,7 +1,7 @@
 # Differentially private methods, whose results take nothing from the original's columns.
 
 names_private_method <- function(method) {
-  is.character(method) && any(grepl("^\\s*(dphistogram|mst|aim)\\b", method, ignore.case = TRUE))
+  is.character(method) && any(grepl("^\\s*(dphistogram|mst|aim|dpgan)\\b", method, ignore.case = TRUE))
 }
 
 # A table without rows, whose columns have the types that Python drew.

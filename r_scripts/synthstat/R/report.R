@@ -3,7 +3,8 @@
 report <- function(object, data, file = NULL, keys = NULL, targets = NULL, holdout = NULL,
                    models = NULL, by = NULL, require = NULL, combinations = NULL, weights = NULL,
                    cont.na = NULL, measures = NULL, thresholds = NULL, min_count = 10,
-                   title = "Synthetic data report") {
+                   title = "Synthetic data report", purpose = NULL, recipients = NULL,
+                   groups = NULL, time = NULL) {
   is_several <- !inherits(object, c("synds", "data.frame")) && !is.null(names(object))
   candidates <- if (is_several) object else list(synthetic = object)
   first <- if (inherits(candidates[[1]], "synds")) candidates[[1]]
@@ -20,7 +21,8 @@ report <- function(object, data, file = NULL, keys = NULL, targets = NULL, holdo
       rules = describe_rules(first$rules, first$rvalues, require, combinations, data),
       weights = if (is.null(weights)) first$weights else weights,
       measures = or_none(as.list(measures)), thresholds = or_none(as.list(thresholds)),
-      min_count = as_count(min_count), title = title
+      min_count = as_count(min_count), title = title, purpose = purpose, recipients = recipients,
+      groups = or_none(as.list(groups)), time = time
     ),
     lapply(candidates, methods_in_order),
     as.list(path.expand(as.character(file)))
@@ -35,6 +37,7 @@ methods_in_order <- function(x) {
   if (inherits(x, "synds") && is.null(dim(x$method))) {
     method <- x$method[union(names(x$visit.sequence), names(x$method))]
     method[startsWith(method, "~")] <- "passive"
+    method[method == "identifier"] <- "fresh"
     as.list(replace(method, method == "", "keep"))
   }
 }

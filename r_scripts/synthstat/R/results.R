@@ -1,7 +1,10 @@
-# Any synthstat function that returns a result, as a data frame with a headline.
+# Any synthstat function, with its result as R users would have it.
 
-measure <- function(path, ...) {
-  reply <- call_python("measure", path, list(...))
+run <- function(path, ...) {
+  reply <- call_python("run", path, list(...))
+  if (!is.null(reply[["release"]])) return(receive_release(reply[["release"]]))
+  if (!is.null(reply[["frame"]])) return(receive_table(reply[["frame"]]))
+  if (!is.null(reply[["files"]])) return(invisible(unlist(reply[["files"]])))
   table <- receive_table(reply$table)
   notes <- as_notes(reply$notes)
   if (nrow(notes)) warning(paste(note_lines(notes), collapse = "\n"), call. = FALSE)
@@ -11,6 +14,33 @@ measure <- function(path, ...) {
     records = if (!is.null(reply$records)) receive_table(reply$records),
     notes = notes, class = c("synthstat_result", "data.frame")
   )
+}
+
+# The same, for arguments that are still as R has them.
+run_with <- function(path, arguments, ...) {
+  do.call(run, c(list(path), list(...), lapply(arguments, as_argument)))
+}
+
+as_argument <- function(x) {
+  if (is.data.frame(x)) return(send_table(x))
+  if (inherits(x, "synds")) return(send_release(x))
+  if (inherits(x, "formula")) return(deparse1(x))
+  if (is.list(x) && !is.null(x[[".object"]])) return(x)
+  if (is.list(x)) return(lapply(x, as_argument))
+  values <- stats::setNames(as_values(x), names(x))
+  if (is.null(x)) NULL else if (length(x) == 1 && is.null(names(x))) values[[1]] else values
+}
+
+# A synds for sets whose original is not at hand.
+receive_release <- function(reply) {
+  receive <- \(set) if (is.null(set[["linked"]])) receive_table(set) else lapply(set$linked, receive_table)
+  sets <- lapply(reply$sets, receive)
+  structure(class = c("synthstat_synds", "synds"), list(
+    syn = if (length(sets) == 1) sets[[1]] else sets, m = length(sets), n = reply$n, k = reply$k,
+    proper = reply$proper, method = vapply(as.character(unlist(reply$kept)), \(name) "", ""),
+    cont.na = lapply(reply$cont_na, unlist), privacy = reply$privacy, facts = reply$facts,
+    notes = as_notes(reply$notes)
+  ))
 }
 
 # A synds object, a data frame or a list of data frames.
@@ -40,8 +70,4 @@ print.synthstat_result <- function(x, ...) {
   print(as.data.frame(x), row.names = FALSE, ...)
   if (length(attr(x, "figures"))) print(attr(x, "figures"))
   invisible(x)
-}
-
-example_survey <- function() {
-  receive_table(call_python("dataset", "election"))
 }

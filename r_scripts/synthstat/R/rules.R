@@ -32,11 +32,12 @@ describe_fixed <- function(column, conditions, values, data) {
 }
 
 audit <- function(data, rules = NULL, rvalues = NULL, require = NULL, combinations = NULL,
-                  original = NULL) {
-  measure(
+                  original = NULL, groups = NULL, time = NULL) {
+  run(
     "rules.audit",
     frame = send_sets(data),
     rules = describe_rules(rules, rvalues, require, combinations, list()),
-    original = if (!is.null(original)) send_table(original)
+    original = if (!is.null(original)) send_table(original),
+    groups = or_none(as.list(groups)), time = time
   )
 }

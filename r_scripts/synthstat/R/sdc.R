@@ -55,7 +55,7 @@ for_each_column <- function(values, columns, argument) {
 }
 
 protect <- function(object, .name, ...) {
-  reply <- call_python("protect", paste0("sdc.", .name), list(...))
+  reply <- call_python("run", paste0("sdc.", .name), list(...))$release
   notes <- as_notes(reply$notes)
   cautions <- notes[notes$kind != "protected", ]
   if (nrow(cautions)) warning(paste(note_lines(cautions), collapse = "\n"), call. = FALSE)

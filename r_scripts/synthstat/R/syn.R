@@ -10,7 +10,8 @@ syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
                 print.flag = TRUE, seed = "sample", ...,
                 require = NULL, combinations = NULL, identifiers = NULL,
                 strata = NULL, minstratumsize = NULL,
-                weights = NULL, weighting = NULL, design = NULL, calibrate = NULL) {
+                weights = NULL, weighting = NULL, design = NULL, calibrate = NULL,
+                groups = NULL, time = NULL, fake = NULL) {
   if (is.matrix(data)) data <- as.data.frame(data)
   # Whoever tunes the trees means to use them.
   if (missing(method) && any(startsWith(as.character(names(list(...))), "cart."))) method <- "cart"
@@ -26,7 +27,7 @@ syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
   visited <- column_names(visit.sequence, data, "visit.sequence")
   predictors <- predictors_by_column(predictor.matrix, data, chosen, visited)
   strata <- column_names(strata, data, "strata")
-  used <- c(visited, unlist(predictors[visited]), column_names(unlist(event), data, "event"), strata, weights)
+  used <- c(visited, unlist(predictors[visited]), column_names(unlist(event), data, "event"), strata, weights, groups, time)
   columns <- if (drop.not.used) intersect(names(data), used) else names(data)
   # What a private method does, and what its result holds, must not follow from the rows.
   public <- if (private) list2DF(lapply(data, function(x) numeric())) else data
@@ -39,7 +40,10 @@ syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
   )
   reply <- call_python("synthesize", list(
     data = send_table(data[columns], minnumlevels),
-    method = describe_methods(chosen[columns], default, data, settings),
+    method = utils::modifyList(
+      describe_methods(chosen[columns], default, data, settings), describe_fakes(fake, data)
+    ),
+    groups = if (!is.null(groups)) as.list(column_names(groups, data, "groups")), time = time,
     visit_sequence = if (!missing(visit.sequence)) as.list(visited),
     predictors = or_none(predictors[intersect(names(predictors), columns)]),
     m = if (isTRUE(m == 0)) 1L else as_count(m), k = if (!missing(k)) as_count(k), proper = proper,
@@ -66,12 +70,40 @@ syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
 
 syn.strata <- function(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
                        tab.stratasyn = FALSE, ...) {
-  if (!is.character(strata) || !length(strata)) {
-    stop("`strata` must name columns. To use a vector, add it to `data` first.", call. = FALSE)
+  is_vector <- length(strata) == nrow(data) && !all(strata %in% names(data))
+  if (!length(strata) || !(is_vector || is.character(strata))) {
+    stop("`strata` must name columns, or have a value for each row.", call. = FALSE)
   }
-  result <- syn(data, ..., strata = strata, minstratumsize = minstratumsize)
+  result <- if (is_vector) {
+    syn_by_vector(data, strata, minstratumsize, ...)
+  } else {
+    syn(data, ..., strata = strata, minstratumsize = minstratumsize)
+  }
   result$call <- without_data(match.call(), "syn.strata")
   result
+}
+
+# The vector is a last column while the rows are drawn, and is not released.
+syn_by_vector <- function(data, strata, minstratumsize, ...) {
+  name <- make.unique(c(names(data), "stratum"))[ncol(data) + 1]
+  data[[name]] <- factor(strata, exclude = NULL)
+  given <- list(...)
+  if (length(given[["method"]]) > 1) given$method <- c(given$method, stats::setNames("sample", name))
+  if (!is.null(given$predictor.matrix)) given$predictor.matrix <- cbind(rbind(given$predictor.matrix, 0), 0)
+  result <- do.call(syn, c(list(data), given, list(strata = name, minstratumsize = minstratumsize)))
+  others <- setdiff(names(result$method), name)
+  order <- intersect(names(result$visit.sequence), others)
+  result[c("method", "cont.na", "predictor.matrix", "visit.sequence", "obs.vars")] <- list(
+    result$method[others], result$cont.na[others], result$predictor.matrix[others, others, drop = FALSE],
+    stats::setNames(match(order, others), order), setdiff(result$obs.vars, name)
+  )
+  if (result$m) with_sets(result, lapply(sets_of(result), `[`, others)) else result
+}
+
+# For each column, a kind of made-up field and perhaps a locale.
+describe_fakes <- function(fake, data) {
+  column_names(names(fake), data, "fake")
+  lapply(fake, \(x) python_object("methods.Fake", list(kind = x[[1]], locale = if (length(x) > 1) x[[2]])))
 }
 
 column_names <- function(columns, data, argument) {

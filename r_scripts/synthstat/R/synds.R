@@ -7,8 +7,8 @@ as_synds <- function(reply, data, chosen, drop_kept, fields) {
   kept <- columns[method == "keep"]
   as_written <- method %in% c("keep", "nested", "passive")
   method[as_written] <- chosen[columns[as_written]]
-  method[method %in% "lookup"] <- "collinear"
-  method[method %in% "fresh"] <- "identifier"
+  method[method %in% c("lookup", "derived")] <- "collinear"
+  method[method %in% c("fresh", "fake")] <- "identifier"
   if (drop_kept) columns <- setdiff(columns, kept)
   # The value labels of an identifier are the real identifiers.
   for (name in names(method)[method == "identifier"]) attr(data[[name]], "labels") <- NULL
@@ -65,7 +65,8 @@ announce <- function(result, unvisited, print.flag) {
 }
 
 headline <- function(x) {
-  made <- sprintf("Synthesis: %d set(s) of %d rows, seed %.0f", x$m, x$k, x$seed)
+  made <- sprintf("Synthesis: %d set(s) of %d rows", x$m, x$k)
+  if (!is.null(x$seed)) made <- sprintf("%s, seed %.0f", made, x$seed)
   paste(c(made, guarantee(x$privacy)), collapse = "\n")
 }
 
@@ -73,10 +74,13 @@ print.synthstat_synds <- function(x, ...) {
   writeLines(headline(x))
   if (x$m > 0) {
     writeLines("\nThe first rows ($syn):")
-    print(utils::head(if (x$m == 1) x$syn else x$syn[[1]]), ...)
+    first <- if (x$m == 1) x$syn else x$syn[[1]]
+    print(if (is.data.frame(first)) utils::head(first) else lapply(first, utils::head), ...)
   }
-  writeLines("\nMethods, in order of visit:")
-  print(x$method[x$visit.sequence])
+  if (length(x$visit.sequence)) {
+    writeLines("\nMethods, in order of visit:")
+    print(x$method[x$visit.sequence])
+  }
   if (nrow(x$notes)) writeLines(c("\nNotes:", paste("-", note_lines(x$notes))))
   invisible(x)
 }

@@ -1,26 +1,27 @@
 # Utility measures and model fits. As in synthpop, the synthetic data come first.
 
 compare_tables <- function(path, object, data, cont.na, ...) {
-  measure(path, original = send_table(data), synthetic = send_release(object, cont.na), ...)
+  run(path, original = send_table(data), synthetic = send_release(object, cont.na), ...)
 }
 
 as_columns <- function(vars, data) or_none(as.list(column_names(vars, data, "vars")))
 
 as_formula_text <- function(formula) if (is.character(formula)) formula else deparse1(formula)
 
-utility_table <- function(object, data, vars, ngroups = 5, cont.na = NULL, weights = NULL) {
+utility_table <- function(object, data, vars, ngroups = 5, cont.na = NULL, weights = NULL,
+                          useNA = TRUE) {
   compare_tables(
     "utility.table", object, data, cont.na,
-    columns = as_columns(vars, data), ngroups = as_count(ngroups), weights = weights
+    columns = as_columns(vars, data), ngroups = as_count(ngroups), weights = weights, use_na = useNA
   )
 }
 
 utility_tables <- function(object, data, ways = 2, vars = NULL, involving = NULL, ngroups = 5,
-                           cont.na = NULL, weights = NULL) {
+                           cont.na = NULL, weights = NULL, useNA = TRUE) {
   compare_tables(
     "utility.tables", object, data, cont.na,
     ways = as_count(ways), columns = as_columns(vars, data), involving = involving,
-    ngroups = as_count(ngroups), weights = weights
+    ngroups = as_count(ngroups), weights = weights, use_na = useNA
   )
 }
 
@@ -49,11 +50,12 @@ ci_overlap <- function(object, data, formula, family = "gaussian", population = 
 }
 
 fit_synthetic <- function(formula, object, family = "gaussian", population = FALSE,
-                          cont.na = NULL, weights = NULL) {
-  measure(
+                          cont.na = NULL, weights = NULL, clusters = NULL, strata = NULL) {
+  run(
     "fit",
     formula = as_formula_text(formula), synthetic = send_release(object, cont.na),
-    family = family, population = population, weights = weights
+    family = family, population = population, weights = weights, clusters = clusters,
+    strata = strata
   )
 }
 

@@ -12,7 +12,7 @@
 ci_overlap(object, data, formula, family = "gaussian", population = FALSE,
            level = 0.95, cont.na = NULL, weights = NULL)
 fit_synthetic(formula, object, family = "gaussian", population = FALSE,
-              cont.na = NULL, weights = NULL)
+              cont.na = NULL, weights = NULL, clusters = NULL, strata = NULL)
 interval_overlap(original, synthetic)
 }
 \arguments{
@@ -22,6 +22,8 @@ interval_overlap(original, synthetic)
   \item{family}{\code{"gaussian"}, \code{"binomial"}, \code{"poisson"}, \code{"multinomial"},
     \code{"ordinal"} or \code{"cox"}.}
   \item{population}{Whether to infer to the population, or else to the original's results.}
+  \item{clusters, strata}{The columns of a survey's design. By default, errors are clustered by the
+    groups of the synthesis.}
   \item{level}{The confidence level.}
   \item{original, synthetic}{A lower and an upper limit, or matrices with those two columns.}
 }

@@ -1,10 +1,19 @@
 \name{example_survey}
 \alias{example_survey}
-\title{An example survey}
-\description{Age, education, income, political views and vote of 944 people in 1996.}
-\usage{example_survey()}
-\value{A data frame of ten columns.}
+\alias{example_households}
+\alias{example_benefits}
+\title{Example data}
+\description{
+  The survey has the age, education, income, political views and vote of 944 people in 1996. The
+  household survey and the monthly benefits register are made up.
+}
+\usage{
+example_survey()
+example_households()
+example_benefits()
+}
+\value{A data frame.}
 \source{
-  The American National Election Studies, public domain, as distributed with the Python package
-  statsmodels.
+  The survey is from the American National Election Studies, public domain, as distributed with the
+  Python package statsmodels.
 }

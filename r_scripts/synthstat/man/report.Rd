@@ -9,7 +9,8 @@
 report(object, data, file = NULL, keys = NULL, targets = NULL, holdout = NULL,
        models = NULL, by = NULL, require = NULL, combinations = NULL, weights = NULL,
        cont.na = NULL, measures = NULL, thresholds = NULL, min_count = 10,
-       title = "Synthetic data report")
+       title = "Synthetic data report", purpose = NULL, recipients = NULL,
+       groups = NULL, time = NULL)
 }
 \arguments{
   \item{object}{A \code{synds} from either package, a data frame, or an unnamed list of data
@@ -27,7 +28,9 @@ report(object, data, file = NULL, keys = NULL, targets = NULL, holdout = NULL,
   \item{measures}{The sections to run; by default all.}
   \item{thresholds}{Your own limits, such as \code{c(k_marginal = 950, copies = 1)}.}
   \item{min_count}{No group with fewer original rows is shown.}
-  \item{title}{The heading.}
+  \item{title, purpose, recipients}{The heading, and what the first page says the release is for
+    and who gets it.}
+  \item{groups, time}{As in \code{\link{syn}}. By default those of the \code{synds}.}
 }
 \value{
   A data frame of the headline figures, with a row for each candidate, which prints as a summary.

@@ -18,7 +18,8 @@ syn(data, method = "auto", visit.sequence = seq_len(ncol(data)),
     print.flag = TRUE, seed = "sample", ...,
     require = NULL, combinations = NULL, identifiers = NULL,
     strata = NULL, minstratumsize = NULL,
-    weights = NULL, weighting = NULL, design = NULL, calibrate = NULL)
+    weights = NULL, weighting = NULL, design = NULL, calibrate = NULL,
+    groups = NULL, time = NULL, fake = NULL)
 
 syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
            tab.stratasyn = FALSE, ...)
@@ -29,7 +30,8 @@ syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
     distribution and releases no rare value. synthpop's default is \code{"cart"}, which is also used if
     you give one of its options and no method. The others are synthpop's, and \code{"guarded"}, \code{"poisson"},
     \code{"ipso"}, \code{"copula"}, \code{"fleishman"}, \code{"smote"}, \code{"pseudolikelihood"},
-    \code{"permute"}, \code{"dummy"}, \code{"dphistogram"}, \code{"mst"} or \code{"aim"}.
+    \code{"permute"}, \code{"dummy"}, \code{"dphistogram"}, \code{"mst"}, \code{"aim"},
+    \code{"autoregressive"}, \code{"autoencoder"}, \code{"ctgan"} or \code{"dpgan"}.
     \code{""} copies a column, \code{"nested.group"} draws it within another, and a formula such as
     \code{"~I(a / b)"} computes it.}
   \item{visit.sequence}{Names or positions of the columns to make first. Unlike in synthpop, the
@@ -63,13 +65,18 @@ syn.strata(data, strata = NULL, minstratumsize = NULL, tab.strataobs = TRUE,
   \item{identifiers}{Columns that get fresh values. By default they are guessed;
     \code{character()} means none.}
   \item{strata, minstratumsize}{Names of columns within whose groups the others are modelled apart,
-    and the size below which groups are pooled.}
+    and the size below which groups are pooled. \code{syn.strata} also takes a vector with a value
+    for each row.}
   \item{weights, weighting}{The name of the column of survey weights, and the strategy:
     \code{"column"} synthesises it, \code{"design"} recomputes it, and \code{"sample"} and
     \code{"population"} fit weighted models and draw rows that all count the same.}
   \item{design}{The columns from which weights are recomputed.}
   \item{calibrate}{Columns whose weighted totals are to be the original's; in a list, a vector of
     names is crossed. A named list gives each column its known totals, named by level.}
+  \item{groups, time}{The key of the households or units whose rows are drawn together, and the
+    column that orders a unit's rows. By default they are guessed; \code{character()} means none.}
+  \item{fake}{A list by column of the kind of made-up field, perhaps with a locale, such as
+    \code{list(phone = c("phone_number", "en_GB"))}. The common kinds are recognised without it.}
 }
 \details{
   IPSO takes \code{ipso.y}, \code{ipso.x}, \code{ipso.variant}, \code{ipso.similarity},

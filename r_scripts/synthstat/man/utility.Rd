@@ -11,9 +11,10 @@
   \code{k_marginal} gives NIST's score, from 0 to 1000 for identical tables.
 }
 \usage{
-utility_table(object, data, vars, ngroups = 5, cont.na = NULL, weights = NULL)
+utility_table(object, data, vars, ngroups = 5, cont.na = NULL, weights = NULL,
+              useNA = TRUE)
 utility_tables(object, data, ways = 2, vars = NULL, involving = NULL, ngroups = 5,
-               cont.na = NULL, weights = NULL)
+               cont.na = NULL, weights = NULL, useNA = TRUE)
 propensity(object, data, model = "logit", maxorder = 1, vars = NULL, cont.na = NULL)
 k_marginal(object, data, ways = 2, by = NULL, vars = NULL, cont.na = NULL,
            weights = NULL)
@@ -25,6 +26,7 @@ k_marginal(object, data, ways = 2, by = NULL, vars = NULL, cont.na = NULL,
   \item{ngroups}{The number of classes into which numbers are cut.}
   \item{cont.na}{A list by column of codes for missing values; by default those of \code{object}.}
   \item{weights}{The name of a column of survey weights.}
+  \item{useNA}{Whether a missing value counts as a class, or its row is left out.}
   \item{ways}{The number of columns in each table.}
   \item{involving, by}{A column that is part of every table.}
   \item{model}{\code{"logit"}, \code{"cart"} or \code{"boosting"}.}

@@ -4,8 +4,8 @@ reticulate's own conversion of data frames loses missing integers, logicals and 
 crosses as its names and, for each column, a type, an array of doubles and any levels.
 """
 
+import inspect
 import warnings
-from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +16,8 @@ import synthstat as ss
 
 Parcel = dict[str, Any]
 
-_FACTS = ("effective_n", "weights", "balanced")  # which `from_frames` does not take
+# The facts that `from_frames` does not take.
+_FACTS = ("effective_n", "weights", "balanced", "groups", "time", "has_options", "is_thinned")
 _SECONDS = {"date": 86_400, "time": 1}
 _NA_INTEGER64 = -(2**63)
 
@@ -33,25 +34,23 @@ def guarded(name: str, arguments: list[Any]) -> Parcel:
 def synthesize(options: Parcel) -> Parcel:
     synthesis = ss.synthesize(**_unpack(options))
     assert synthesis.plan
-    plan, privacy, frames = synthesis.plan.to_frame(), synthesis.privacy, list(synthesis)
-    if privacy:  # R is not to take its types from the original
-        frames = [f.astype({n: float for n in f if f[n].dtype == "Int64"}) for f in frames]
-    return {
-        "sets": [_from_frame(frame) for frame in frames],
-        "privacy": privacy and vars(privacy),
-        "n": synthesis.n,
-        "k": synthesis.k,
-        "facts": {name: fact for name in _FACTS if (fact := getattr(synthesis, name))},
+    plan = synthesis.plan.to_frame()
+    return _from_synthesis(synthesis) | {
         "order": list(plan.index),
         "methods": list(plan["method"]),
         "predictors": list(plan["predictors"]),
-        "notes": _notes(synthesis.notes),
     }
 
 
-def measure(path: str, options: Parcel) -> Parcel:
-    """Call any function that returns a result, such as "rules.audit"."""
-    result = _public(path)(**_unpack(options))
+def run(path: str, options: Parcel) -> Parcel:
+    """Call any public function, such as "rules.audit". The reply names the kind of its result."""
+    result = _public(path)(**_unpack(options or {}))
+    if isinstance(result, ss.Synthesis):
+        return {"release": _from_synthesis(result)}
+    if isinstance(result, pd.DataFrame):
+        return {"frame": _from_frame(result.reset_index() if any(result.index.names) else result)}
+    if not hasattr(result, "to_frame"):
+        return {"files": list(map(str, result))}
     details = result.to_dict()
     return {
         "table": _from_frame(result.to_frame().reset_index()),
@@ -62,10 +61,35 @@ def measure(path: str, options: Parcel) -> Parcel:
     }
 
 
-def protect(path: str, options: Parcel) -> Parcel:
-    """Call a function that returns a `Synthesis`, such as "sdc.top_code"."""
-    synthesis = _public(path)(**_unpack(options))
-    return {"sets": [_from_frame(frame) for frame in synthesis], "notes": _notes(synthesis.notes)}
+def save_model(options: Parcel, path: str) -> None:
+    given = _unpack(options)
+    data, seed = given.pop("data"), given.pop("seed")
+    ss.Synthesizer(**given).fit(data, seed=seed).save(path)
+
+
+def sample_model(path: str, options: Parcel) -> Parcel:
+    return _from_synthesis(ss.Synthesizer.load(path).sample(**_unpack(options)))
+
+
+def _from_synthesis(synthesis: ss.Synthesis) -> Parcel:
+    def sent(made: Any) -> Parcel:
+        if not isinstance(made, pd.DataFrame):
+            return {"linked": {name: sent(table) for name, table in made.items()}}
+        whole = [name for name in made if synthesis.privacy and made[name].dtype == "Int64"]
+        return _from_frame(made.astype(dict.fromkeys(whole, float)))  # not the original's type
+
+    stored = synthesis.to_json()
+    return {
+        "sets": list(map(sent, synthesis)),
+        "privacy": synthesis.privacy and vars(synthesis.privacy),
+        "n": synthesis.n,
+        "k": synthesis.k,
+        "proper": synthesis.proper,
+        "kept": stored["kept"],
+        "cont_na": {str(name): list(codes) for name, codes in synthesis.cont_na.items()},
+        "facts": {name: stored[name] for name in _FACTS if stored.get(name)},
+        "notes": _notes(synthesis.notes),
+    }
 
 
 def report(options: Parcel, methods: Parcel, files: list[str]) -> Parcel:
@@ -89,11 +113,14 @@ def _notes(notes: Any) -> list[list[str]]:
     return [[str(note.column or ""), note.kind, note.message] for note in notes]
 
 
-def dataset(name: str) -> Parcel:
-    return _from_frame(_public(f"datasets.{name}")())
+def public_functions() -> list[str]:
+    """List what the R package must have a wrapper for."""
+    parts = ("", "datasets.", "privacy.", "risk.", "rules.", "sdc.", "utility.")
+    paths = [part + name for part in parts for name in _public(f"{part}__all__")]
+    return [path for path in paths if inspect.isfunction(_public(path))]
 
 
-def _public(path: str) -> Callable[..., Any]:
+def _public(path: str) -> Any:
     return attrgetter(path)(ss)
 
 
@@ -105,6 +132,8 @@ def _unpack(item: Any) -> Any:
         return item
     if ".table" in item:
         return pd.concat(map(_to_series, item["columns"]), axis=1, keys=item[".table"])
+    if ".series" in item:
+        return _to_series(item[".series"])
     if ".object" in item:
         built = _public(item[".object"])(**_unpack(item["arguments"] or {}))
         return built.with_json(item["facts"]) if item.get("facts") else built
