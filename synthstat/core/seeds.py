@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from enum import IntEnum
 
 import numpy as np
@@ -45,10 +46,10 @@ def derived_seed(rng: Rng, bits: int = R_SEED_BITS) -> int:
     return int.from_bytes(rng.bytes(SEED_BITS // 8)) >> (SEED_BITS - bits)
 
 
-def salt_of(codes: Array) -> int:
-    """Give a digest of the original's `codes`, which have a row for each column.
+def salt_of(columns: Iterable[Array]) -> int:
+    """Give a digest of the numbers that stand for the original's cells.
 
     It is mixed into the draws, or else the release alone would confirm a guess at a small seed.
     """
-    some = np.ascontiguousarray(codes[:, :: 1 + codes.shape[1] // _SALTING_ROWS], "<u4")
+    some = np.concatenate([one[:: 1 + len(one) // _SALTING_ROWS].astype("<f8") for one in columns])
     return int.from_bytes(hashlib.sha256(some.tobytes()).digest()[:16])

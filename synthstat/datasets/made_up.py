@@ -59,7 +59,8 @@ def benefits() -> pd.DataFrame:
                 rng.random() < 0.3
             )
             person = (
-                f"{rng.choice(['AB', 'JK', 'NP', 'SX'])}{rng.integers(10**6):06d}{rng.choice(list('ABCD'))}",
+                f"{rng.choice(['AB', 'JK', 'NP', 'SX'])}{rng.integers(10**6):06d}"
+                + rng.choice(list("ABCD")),
                 f"{first} {last}",
                 mail if rng.random() < 0.8 else "none",
                 f"07700 9{rng.integers(10**5):05d}",

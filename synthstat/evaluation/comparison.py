@@ -233,12 +233,15 @@ class Comparison:
             Note(v.name, "kept", message) for v in variables if v.name in self.release.kept
         ]
 
-    def counts(self, columns: Sequence[Classes]) -> Array:
+    def counts(self, columns: Sequence[Classes], use_na: bool = True) -> Array:
         """A row for each table, and a column for each cell that some table fills."""
         cells, size = cross(columns)
         counts = np.array(
             [np.bincount(c, w, size) for c, w in zip(cells, self.weights, strict=True)], float
         )
+        for column in () if use_na else columns:
+            for cell, codes in zip(cells, column.codes, strict=True):
+                counts[:, cell[codes == len(column.labels) - 1]] = 0  # the last class is the gaps'
         return counts[:, counts.any(axis=0)]
 
 

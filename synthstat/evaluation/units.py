@@ -67,10 +67,16 @@ class Units:
     def of(self, frame: pd.DataFrame) -> Array:
         """Number each row's outermost group from 0. Without groups, repeats share a number."""
         if id(frame) not in self._found:  # the frame is kept, so that its id stays its own
-            has_key = self.keys and self.keys[0] in frame
-            numbers = group_numbers(frame, self.keys[:1]) if has_key else _repeats(frame)
-            self._found[id(frame)] = frame, numbers
+            self._found[id(frame)] = frame, self._numbered(frame)
         return self._found[id(frame)][1]
+
+    def _numbered(self, frame: pd.DataFrame) -> Array:
+        if self.keys and self.keys[0] in frame:
+            return group_numbers(frame, self.keys[:1])
+        # Rows of a release that are alike, as a protection makes them, are still different people.
+        if frame is self._original or self.of(self._original).max() + 1 < len(self._original):
+            return _repeats(frame)
+        return np.arange(len(frame))
 
     def with_stand_in(self, frame: pd.DataFrame) -> Self:
         """Give a recoded original the original's units, which its own values may no longer show."""
@@ -82,9 +88,13 @@ Groups: TypeAlias = Name | Iterable[Name] | Units
 
 
 def _repeats(frame: pd.DataFrame) -> Array:
-    """A few rows may be taken for repeats in error, which would change counts for no good."""
-    found = find_units(frame)
-    return found if found is not None and found.max() < 0.85 * len(frame) else np.arange(len(frame))
+    """A few pairs of rows are likely coincidences. Larger units make the rare look common."""
+    rows = np.arange(len(frame))
+    if (found := find_units(frame)) is None:
+        return rows
+    if found.max() < 0.85 * len(frame):
+        return found
+    return pd.factorize(np.where(np.bincount(found)[found] > 2, found, -1 - rows))[0]
 
 
 def some_units(units: Array, count: int, rng: Rng) -> Array:

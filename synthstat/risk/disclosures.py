@@ -1,6 +1,6 @@
 """synthpop's measures of identity and attribute disclosure (Raab, Nowok and Dibben)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from synthstat.backends.synthpop.code import Code, call, literal
 from synthstat.backends.synthpop.measures import run_on_variables
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
-from synthstat.core.errors import as_names, listing
+from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.comparison import Codes
 from synthstat.evaluation.release import Synthetic, uses_r
@@ -87,18 +87,30 @@ def disclosure(
     target: Name = None,
     groups: Groups = None,
     ngroups: int | None = None,
+    ngroups_keys: int | Mapping[Name, int] | None = None,
+    exclude: Iterable[Mapping[Name, object]] = (),
+    denom_lim: int | None = None,
     cont_na: Codes = None,
     backend: str = "native",
 ) -> Disclosure:
-    """What the `keys` give away about the `target`, or else about each other column.
+    """Measure what the `keys` give away about the `target`, or else about each other column.
 
-    Numbers match exactly, unless the target is cut into `ngroups`. Keys are unique if only one
-    person or household has them, though synthpop, with `backend="r"`, goes by rows.
+    Numbers match exactly, unless the target is cut into `ngroups` or the keys into `ngroups_keys`.
+    Keys are unique if only one person or household has them, though synthpop, with `backend="r"`,
+    goes by rows.
+
+    What anyone could guess need not count as a disclosure. Each dictionary in `exclude` describes
+    such records, as `{"age": 16, "marital": "single"}` does, with None for a missing value.
+    `denom_lim` leaves out the combinations of keys and target that more records than this share.
+    Both change `Dorig`, `Dsyn`, `DiSCO`, `DiSDiO` and the denominators, and nothing else.
     """
     exposure = Exposure(original, synthetic, cont_na, groups=groups)
     names = as_names(keys, "keys")
     in_r = uses_r(backend)
-    columns = exposure.keys(names, target)
+    if in_r and (exclude or denom_lim is not None):
+        raise PlanError('`exclude` and `denom_lim` need `backend="native"`.')
+    columns = exposure.keys(names, target, ngroups_keys)
+    included = [_not_excluded(frame, list(exclude)) for frame in exposure.frames]
     targets = (
         exposure.variables(None, without=names)
         if target is None
@@ -109,14 +121,17 @@ def disclosure(
     for variable in targets:
         values = exact_classes(variable, ngroups)
         cells = Counts([*columns, values])
+        most = np.inf if denom_lim is None else require_whole(denom_lim, "denom_lim")
+        counted = [rows & (cells.seen_from(t, t) <= most) for t, rows in enumerate(included)]
         rows = (
             _in_r(exposure, [*columns, values])
             if in_r
-            else [_figures(alike, units, cells, values, t) for t in exposure.sets]
+            else [_figures(alike, units, cells, values, counted, t) for t in exposure.sets]
         )
         frames.append(pd.DataFrame(rows, exposure.sets, _STATISTICS))
         records.append(
-            np.mean(
+            counted[0]
+            * np.mean(
                 [share(cells.seen_from(0, t), alike.seen_from(0, t)) == 1 for t in exposure.sets],
                 axis=0,
             )
@@ -138,8 +153,22 @@ def disclosure(
     )
 
 
+def _not_excluded(frame: pd.DataFrame, exclude: Sequence[Mapping[Name, object]]) -> Array:
+    rows = np.ones(len(frame), bool)
+    for values in exclude:
+        require_columns(values, frame.columns, "`exclude`")
+        tests = [frame[n].isna() if v is None else frame[n].isin([v]) for n, v in values.items()]
+        rows &= ~np.all(tests, axis=0)
+    return rows
+
+
 def _figures(
-    groups: Counts, units: list[Array], cells: Counts, values: Classes, table: int
+    groups: Counts,
+    units: list[Array],
+    cells: Counts,
+    values: Classes,
+    counted: list[Array],
+    table: int,
 ) -> list[float]:
     in_original, in_synthetic = groups.seen_from(0, 0), groups.seen_from(0, table)
     real = cells.seen_from(0, 0) / in_original
@@ -147,7 +176,7 @@ def _figures(
     own = cells.seen_from(table, table) / groups.seen_from(table, table)
     points_to_one = np.zeros(groups.size, bool)
     points_to_one[groups.cell[table][own == 1]] = True
-    is_unique, is_disclosed = units[0][groups.cell[0]] == 1, drawn == 1
+    is_unique, is_disclosed = units[0][groups.cell[0]] == 1, (drawn == 1) & counted[0]
     margin = np.bincount(values.codes[0]) / len(real)
     identity = [
         is_unique,
@@ -156,8 +185,8 @@ def _figures(
         is_unique & (units[table][groups.cell[0]] == 1),
     ]
     attribute = [
-        real == 1,
-        own == 1,
+        (real == 1) & counted[0],
+        (own == 1) & counted[table],
         in_synthetic > 0,
         points_to_one[groups.cell[0]],
         is_disclosed,
@@ -168,7 +197,7 @@ def _figures(
         *(100 * flags.mean() for flags in (*identity, *attribute)),
         *((sizes.max(), sizes.mean()) if len(sizes) else (np.nan, np.nan)),
         *(100 * np.array([margin @ margin, real.mean(), own.mean(), drawn.mean()])),
-        percent(is_disclosed, in_synthetic > 0),
+        percent(drawn == 1, in_synthetic > 0),
     ]
 
 

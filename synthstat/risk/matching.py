@@ -1,6 +1,6 @@
 """What the risk measures share: exact matching, and a refusal to mistake a mismatch for safety."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthstat.core.binning import nearest_rank
 from synthstat.core.data.variables import Classes, Variable
-from synthstat.core.errors import DataError, PlanError, as_names
+from synthstat.core.errors import DataError, PlanError, as_names, require_columns
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.seeds import stream
@@ -62,7 +62,9 @@ class Exposure(Comparison):
             "could match. Give both the same labels."
         )
 
-    def keys(self, keys: Keys, target: Name = None) -> list[Classes]:
+    def keys(
+        self, keys: Keys, target: Name = None, ngroups: int | Mapping[Name, int] | None = None
+    ) -> list[Classes]:
         names = as_names(keys, "keys")
         if not names or target in names:
             raise PlanError(
@@ -74,7 +76,9 @@ class Exposure(Comparison):
             real = variable.present(slice(1))
             if len(np.unique(real)) < len(real) / 2:
                 self._on_no_common_label(variable.name)
-        return list(map(exact_classes, variables))
+        by_key = ngroups if isinstance(ngroups, Mapping) else dict.fromkeys(names, ngroups)
+        require_columns(by_key, names, "`ngroups_keys`")
+        return [exact_classes(variable, by_key.get(variable.name)) for variable in variables]
 
     def _as_looked_up(self, key: Variable) -> Variable:
         """If a key's numbers are invented or shifted, an intruder goes by the closest ones."""

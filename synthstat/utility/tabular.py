@@ -116,20 +116,24 @@ def table(
     columns: Iterable[Name],
     *,
     ngroups: int = 5,
+    use_na: bool = True,
     cont_na: Codes = None,
     weights: Name = None,
     backend: str = "native",
 ) -> Table:
-    """Compare the cross-tabulation of some columns. Numbers are cut into `ngroups` classes."""
+    """Compare the cross-tabulation of some columns. Numbers are cut into `ngroups` classes.
+
+    A missing value is a class too. Without `use_na`, the statistics leave out the rows with one.
+    """
     comparison = _comparison(original, synthetic, cont_na, weights, backend)
     variables = [comparison.variable(name) for name in as_names(columns, "columns")]
     if not variables:
         raise PlanError("`columns` must name at least one column.")
     classes = [pooled_classes(variable, ngroups) for variable in variables]
     if uses_r(backend, weights):
-        rows = _in_r(comparison, variables, [range(len(variables))], ngroups)[0]
+        rows = _in_r(comparison, variables, [range(len(variables))], ngroups, use_na)[0]
     else:
-        rows = _by_set(comparison, classes)
+        rows = _by_set(comparison, classes, use_na)
     frame = pd.DataFrame(rows, comparison.sets, list(STATISTICS))
     _add_notes(comparison, variables, frame)
     return Table(
@@ -148,6 +152,7 @@ def tables(
     columns: Columns = None,
     involving: Name = None,
     ngroups: int = 5,
+    use_na: bool = True,
     cont_na: Codes = None,
     weights: Name = None,
     backend: str = "native",
@@ -162,10 +167,10 @@ def tables(
     free = combinations(range(len(fixed), len(variables)), ways - len(fixed))
     chosen = [(*range(len(fixed)), *rest) for rest in free]
     if uses_r(backend, weights):
-        by_table = _in_r(comparison, variables, chosen, ngroups)
+        by_table = _in_r(comparison, variables, chosen, ngroups, use_na)
     else:
         classes = [pooled_classes(variable, ngroups) for variable in variables]
-        by_table = [_by_set(comparison, [classes[i] for i in positions]) for positions in chosen]
+        by_table = [_by_set(comparison, [classes[i] for i in some], use_na) for some in chosen]
     names = [tuple(variables[i].name for i in positions) for positions in chosen]
     index = pd.MultiIndex.from_tuples(names, names=["first", "second", "third"][:ways])
     index = index if ways > 1 else index.get_level_values(0).rename("column")
@@ -183,8 +188,8 @@ def _comparison(
     return comparison
 
 
-def _by_set(comparison: Comparison, classes: Sequence[Classes]) -> list[list[float]]:
-    original, *sets = comparison.counts(classes)
+def _by_set(comparison: Comparison, classes: Sequence[Classes], use_na: bool) -> list[list[float]]:
+    original, *sets = comparison.counts(classes, use_na)
     return [table_statistics(original, counts) for counts in sets]
 
 
@@ -223,9 +228,10 @@ def _in_r(
     variables: Sequence[Variable],
     chosen: Sequence[Iterable[int]],
     ngroups: int,
+    use_na: bool,
 ) -> list[list[list[float]]]:
     """synthpop's `utility.tab` for each table, which is what its `utility.tables` averages."""
-    options = {"vars": Code("columns"), "ngroups": ngroups, "print.flag": False}
+    options = {"vars": Code("columns"), "ngroups": ngroups, "useNA": use_na, "print.flag": False}
     wanted = call("list", *([f"v{i + 1}" for i in positions] for positions in chosen))
     found = call("utility.tab", Code("release"), Code("original"), **options)
     code = f"lapply({wanted}, function(columns) do.call(cbind, {found}[{literal(STATISTICS)}]))"

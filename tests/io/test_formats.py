@@ -110,7 +110,7 @@ def test_labels_and_missing_codes_survive_a_synthesis(spss, tmp_path):
         labels = before[1].variable_value_labels[name]
         assert meta.variable_value_labels[name].items() <= labels.items()
         assert set(raw[name]) & set(labels) <= set(meta.variable_value_labels[name])
-    assert "full" not in meta.variable_value_labels["trust"].values()  # nobody has it
+    assert "much" not in meta.variable_value_labels["trust"].values()  # nobody has it
     assert meta.variable_measure["trust"] == "ordinal"
 
 

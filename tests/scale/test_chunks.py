@@ -88,7 +88,7 @@ def test_rare_values_do_not_change_the_schema_or_the_spelling(tmp_path, monkeypa
     for name in ("s.parquet", "s.csv"):
         fitted.write(tmp_path / name, k=400, seed=2)
     stored, text = ss.read(tmp_path / "s.parquet"), pd.read_csv(tmp_path / "s.csv", dtype=str)
-    assert stored["note"][:3].isna().all() and set(stored["note"].dropna()) == {"rare"}
+    assert stored["note"].isna().mean() > 0.9 and set(stored["note"].dropna()) == {"rare"}
     assert set(stored["sum"]) == set(data["sum"])
     assert stored["sum"].astype(str).tolist() == text["sum"].tolist()
     assert set(text["when"]) == {"2020-01-01 00:00:00", "2020-01-01 09:30:00"}

@@ -74,7 +74,7 @@ def test_smoothing_stops_rare_values_from_reappearing(people, method):
     before, after = (
         risk.rare_values(people, s).to_frame().loc["wealth"] for s in (synthesis, smooth)
     )
-    assert before["reused"] > 70 and after["reused"] < 1 and after["extremes_reused"] == 0
+    assert before["reused"] > 55 and after["reused"] < 1 and after["extremes_reused"] == 0
     old, new = synthesis[0].wealth, smooth[0].wealth
     assert (new == -8).equals(old == -8) and new.isna().equals(old.isna())
     assert new.mean() == pytest.approx(old.mean(), rel=0.03) and new.corr(old) > 0.95

@@ -28,7 +28,7 @@ from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import Chunk, chunk_rows, chunks_of
 from synthstat.core.parallel.threads import single_threaded
-from synthstat.core.seeds import Branch, derived_seed, salt_of, stream
+from synthstat.core.seeds import Branch, derived_seed, stream
 from synthstat.core.types import Array
 from synthstat.info import SynthesisInfo
 from synthstat.io.linked import LinkedTable, write_linked
@@ -66,7 +66,7 @@ class FittedGroups(Fitted):
             (len(level.columns) + len(level.context)) * rows
             for level, rows in zip(real.levels, self._per_group, strict=True)
         )
-        self._salt = salt_of(design.planned[-1].table.codes)
+        self._salt = design.planned[-1].table.salt()
         self._own = [set(split.columns) for split in design.tree]
         self._stages = [
             [

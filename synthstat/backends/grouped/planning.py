@@ -22,8 +22,12 @@ from synthstat.backends.grouped.pointers import Pointer, find_pointers
 from synthstat.backends.grouped.screening import role_of
 from synthstat.backends.grouped.splitting import Split
 from synthstat.backends.grouped.structure import add_structure
+from synthstat.core.data.codecs import Kind, codec_for
 from synthstat.core.errors import PlanError, SynthstatError, listing, require_columns
+from synthstat.core.expressions import Expression
 from synthstat.core.notes import Note, caution
+from synthstat.core.relations.amounts import amounts_of
+from synthstat.core.relations.sums import find_sums
 from synthstat.core.types import Array, FrozenMap, Name, Names
 from synthstat.core.units import FEW
 from synthstat.methods import Method, Passive, Sample
@@ -157,7 +161,7 @@ def _add_level(design: Design, number: int, own: list[Name]) -> None:
         part.cells[level.position] = numbers(split.waves - real.starts(split.calendar)[roots])
     level.context = _context(design, level, with_elders=False)
     frame, rules = split.frame(own), _rules_of(design, number)
-    given = _given(design, number, rules)
+    given = _given(design, number, rules, _addends(design, frame) if number else ())
     for name, cells in real.seen_from(number, part, [n for n in given if n not in own]).items():
         frame[name] = real.column(number, name).codec.decode(cells)
     for key in split.key:  # a row without a key was made a group of its own, and gets one
@@ -226,11 +230,29 @@ def _rules_of(design: Design, number: int) -> list[Rule]:
     return found
 
 
-def _given(design: Design, number: int, rules: Iterable[Rule]) -> Names:
-    """List the time, and the columns from above that the options of a level mention."""
+def _addends(design: Design, frame: pd.DataFrame) -> Names:
+    """Name the inputs of the sums in the newest level, which may be columns of a level above."""
+    real, number = design.real, len(design.real.levels) - 1
+    above = [name for name in design.visible(number) if name not in design.tree[number].columns]
+    above = [name for name in above if real.column(number, name).kind is Kind.NUMBER]
+    own = frame.select_dtypes("number")
+    if not above or own.empty:
+        return ()
+    codecs = {
+        name: codec_for(real.column(number, name).codec.decode(cells))
+        for name, cells in real.seen_from(number, real.parts[-1], above).items()
+    }
+    codecs |= {name: codec_for(column) for name, column in own.items()}
+    sums = find_sums(amounts_of(codecs, design.settings.cont_na))
+    exact = [Expression(s.formula) for s in sums if not s.exceptions and s.result.name in own]
+    return tuple(name for formula in exact for name in formula.columns(tuple(codecs)))
+
+
+def _given(design: Design, number: int, rules: Iterable[Rule], addends: Names) -> Names:
+    """List the time, and the columns from above that the options or sums of a level need."""
     split, visible, settings = design.tree[number], design.visible(number), design.settings
     names = tuple(dict.fromkeys(name for other in design.tree for name in other.source))
-    used = [name for rule in rules for name in rule.columns_in(names)]
+    used = [*addends, *(name for rule in rules for name in rule.columns_in(names))]
     for name, needs in needs_of(settings, names).items():
         if name in split.columns:
             require_columns(needs, visible, f"The method or `predictors` of {name!r}")

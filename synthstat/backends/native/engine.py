@@ -24,7 +24,7 @@ from synthstat.core.notes import Note
 from synthstat.core.parallel.chunks import Chunk, chunks_of
 from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.parallel.workers import Workers
-from synthstat.core.seeds import Branch, salt_of, stream
+from synthstat.core.seeds import Branch, stream
 from synthstat.core.types import Name
 from synthstat.methods.traits import Role
 from synthstat.plan import Planned
@@ -46,7 +46,7 @@ class Engine:
             s for s in self._plan.steps if s.method.role in (Role.MODELLED, Role.COMPUTED)
         ]
         self._strata = Strata(self._original, self._plan.strata, self._plan.minstratumsize)
-        self._constraints, self._salt = constraints_of(planned), salt_of(self._original.codes)
+        self._constraints, self._salt = constraints_of(planned), self._original.salt()
         weights = self._plan.weights
         used = planned.weights if weights and weights.weighs_models else None
         self._source = Source(self._plan, self._original, self._strata, used)

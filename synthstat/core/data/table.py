@@ -11,6 +11,7 @@ from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import Column
 from synthstat.core.data.dtypes import from_arrow, simplify, without_categories
 from synthstat.core.errors import DataError, as_values, listing
+from synthstat.core.seeds import salt_of
 from synthstat.core.types import Array, Name
 
 
@@ -31,6 +32,9 @@ class Table:
     def blank(self, size: int) -> Self:
         """A table of the same schema, to be filled."""
         return type(self)(list(self.columns.values()), size)
+
+    def salt(self) -> int:
+        return salt_of(cells.values for cells in self.cells.values())
 
     def all_rows(self) -> Array:
         return np.arange(self.size, dtype=np.uint32)

@@ -18,6 +18,7 @@ from synthstat.kernels.compiler import inner_kernel, kernel
 _MOST_TERMS = 400
 _LONGEST_STEP = 2.0  # in log odds; Newton's method overshoots where an outcome is rare
 _FEW_LEVELS = 8
+_FAINT = 1e-3  # the promise of a subgroup that no effect has proposed
 _FREE_VARIANCE = 1.0  # so wide a prior that it hardly shrinks
 
 
@@ -30,6 +31,7 @@ class Search(NamedTuple):
     least_units: float  # in a subgroup
     sweeps: int  # of backfitting at the end
     splits: float
+    is_thorough: bool  # whether predictors with no main effect propose subgroups too
 
 
 class Rows(NamedTuple):
@@ -77,6 +79,8 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
             _backfit(rows, layout, model, count, members, forced)
     main_effects = refitted = count
     count = _propose(rows, layout, model, 0, count, members[0], search.splits)
+    if search.is_thorough:
+        count = _propose_halves(rows, layout, model, count, members[0])
     for _ in range(search.subgroups):
         opener = _most_promising(model, count)
         if opener < 0 or len(members) == MOST_SUBGROUPS:
@@ -239,6 +243,27 @@ def _propose(
             count += 1
             pending.append((low, cut, promise))
             pending.append((cut, high, promise))
+    return count
+
+
+@kernel
+def _propose_halves(rows: Rows, layout: Layout, model: _Model, count: int, inside: Array) -> int:
+    """Propose both halves of each unused predictor, last of all. Opposite slopes hide there."""
+    for j in range(len(layout.is_ordered)):
+        width = _width(layout, j)
+        if width < 2 or count + 2 > _MOST_TERMS // 2 or _has(model, count, 0, j):
+            continue
+        information = model.work[1, :width]
+        _tally(rows, j, inside, model.work[0, :width], information)
+        half, below = information.sum() / 2, 0.0
+        for b in range(width):
+            is_low = below + information[b] / 2 < half
+            model.tables[count, b], model.tables[count + 1, b] = is_low, not is_low
+            below += information[b]
+        for t in (count, count + 1):
+            model.terms[t, WITHIN], model.terms[t, PREDICTOR], model.terms[t, OPENS] = 0, j, -1
+            model.evidence[t] = _FAINT
+        count += 2
     return count
 
 

@@ -10,13 +10,12 @@ import pandas as pd
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
-from synthstat.core.notes import Note, caution
+from synthstat.core.notes import Note
 from synthstat.core.parallel.threads import single_threaded
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.evaluation.comparison import Codes
 from synthstat.evaluation.release import Synthetic
-from synthstat.methods.defaults import DEFAULT_METHOD
 from synthstat.methods.traits import Role
 from synthstat.plan import Plan, Step
 from synthstat.plan.resolve_method import BY_NAME

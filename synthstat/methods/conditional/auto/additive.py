@@ -18,7 +18,10 @@ _SEARCH = Search(
     least_units=2.0 * MANY,
     sweeps=3,
     splits=10.0,
+    is_thorough=False,
 )
+# A column has one model of its mean, and analysts estimate its slopes, so it is worth more work.
+_SEARCH_OF_MEAN = _SEARCH._replace(sweeps=8, is_thorough=True)
 _REFITS = 3
 _CLEARLY_LESS = 0.75
 _NEGLIGIBLE = -3.0  # log odds
@@ -100,12 +103,13 @@ def _fit(
         variance = 1 if is_binary else np.average(residuals**2, weights=sample.weights)
         return sample.design_effect(residuals) * max(float(variance), 1e-3)
 
+    search = _SEARCH if is_binary else _SEARCH_OF_MEAN
     start = np.full(len(y), odds or 0.0)
     assumed = dispersion(start)
     for _ in range(_REFITS):
         fitted, weights, slopes = start.copy(), sample.weights / assumed, np.empty((len(y), 2))
         rows = Rows(sample.bins, y, weights, sample.shares, is_binary, fitted, slopes)
-        model = Additive(*fit_terms(rows, layout, forced, _SEARCH))
+        model = Additive(*fit_terms(rows, layout, forced, search))
         if (found := dispersion(fitted)) > _CLEARLY_LESS * assumed:
             break
         assumed = found
