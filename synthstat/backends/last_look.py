@@ -43,7 +43,7 @@ class LastLook:
     def of(cls, planned: Planned) -> Self:
         plan, table = planned.plan, planned.table
         steps = [step for step in plan.steps if step.method.role is Role.MODELLED]
-        free = [s for s in steps if not s.method.inputs(tuple(plan.kinds))]
+        free = [s for s in steps if not s.method.inputs(tuple(table.columns))]
         names = [name for step in free for name in step.columns if name in table.columns]
         is_chosen = any(s.method.traits.may_copy or s.method.traits.learns_nothing for s in steps)
         is_chosen |= any(isinstance(rule, Combinations) for rule in plan.rules)

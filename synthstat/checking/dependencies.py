@@ -45,7 +45,8 @@ def find_skips(
     for position, column in enumerate(columns):
         common = np.flatnonzero(column.counts >= MANY)[-_FEW_VALUES:]
         for code, blank in zip(common, column.values(common), strict=True):
-            is_label = isinstance(blank, str) and (blank == "N" or is_placeholder(blank))
+            is_label = isinstance(blank, str) and blank != "0"
+            is_label = is_label and (blank == "N" or is_placeholder(blank))
             if not (blank is None or is_label or blank in cont_na.get(column.name, ())):
                 continue
             is_blank = column.codes == code

@@ -36,6 +36,7 @@ class Units:
         if self._given is None and made.groups and all(key in original for key in made.groups):
             self._given = made.groups
         self._time = made.time if time is None and self._given == made.groups else time
+        self._weight = made.weight_column  # it follows from other columns, and so proves nothing
         self._was_ungrouped = self._given is None and time is None and bool(made.methods)
         if time is not None and (not self.groups or time in self.groups):
             raise PlanError("`time` orders the rows of each unit. Name their key in `groups`.")
@@ -75,7 +76,8 @@ class Units:
             return group_numbers(frame, self.keys[:1])
         # Rows of a release that are alike, as a protection makes them, are still different people.
         if frame is self._original or self.of(self._original).max() + 1 < len(self._original):
-            return _repeats(frame)
+            data = frame.drop(columns=[self._weight], errors="ignore") if self._weight else frame
+            return _repeats(data, guess=self.are_guessed)
         return np.arange(len(frame))
 
     def with_stand_in(self, frame: pd.DataFrame) -> Self:
@@ -87,10 +89,10 @@ class Units:
 Groups: TypeAlias = Name | Iterable[Name] | Units
 
 
-def _repeats(frame: pd.DataFrame) -> Array:
+def _repeats(frame: pd.DataFrame, guess: bool) -> Array:
     """A few pairs of rows are likely coincidences. Larger units make the rare look common."""
     rows = np.arange(len(frame))
-    if (found := find_units(frame)) is None:
+    if (found := find_units(frame, guess=guess)) is None:
         return rows
     if found.max() < 0.85 * len(frame):
         return found

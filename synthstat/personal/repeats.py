@@ -30,10 +30,10 @@ _COINCIDENCE = 0.05  # the most chance of agreeing in all but the rarest value
 _PROBES, _MATCHES, _BLOCK = 48, 32, 3000
 
 
-def find_units(data: pd.DataFrame) -> Array | None:
+def find_units(data: pd.DataFrame, *, guess: bool = True) -> Array | None:
     """Number the unit of each row from 0, or give None if no two rows seem to share one."""
     columns = [Values(name, codec_for(column)) for name, column in data.items()]
-    return units_in({column: column.finding() for column in columns})
+    return units_in({column: column.finding() for column in columns}, guess=guess)
 
 
 def units_in(findings: Mapping[Values, Finding | None], *, guess: bool = True) -> Array | None:

@@ -125,7 +125,7 @@ def test_rare_numbers_move_and_heaps_stay(people):
 def test_a_lone_extreme_beside_a_heap_leaves_no_trace(sign):
     def released(extreme):
         data = pd.DataFrame({"x": sign * np.array([0.0] * 100 + [10.0] * 100 + [extreme])})
-        return ss.synthesize(data, "guarded", seed=1)[0]["x"].tolist()
+        return sorted(ss.synthesize(data, "guarded", seed=1)[0]["x"])
 
     assert released(123456) == released(999)
 

@@ -50,7 +50,8 @@ def test_survival_trees_keep_hazards_and_censoring(rng):
 def test_detail_stays_within_its_group(rng, method, proper):
     detail = np.append(rng.integers(60, size=300), np.arange(100, 400, 10))
     data = pd.DataFrame({"group": (detail // 10).astype(str), "detail": detail.astype(str)})
-    made = ss.synthesize(data, {"detail": method}, proper=proper, k=2000, seed=1)[0]
+    by_column = {"group": "sample", "detail": method}
+    made = ss.synthesize(data, by_column, proper=proper, k=2000, seed=1)[0]
     assert rows_of(made) <= rows_of(data)
 
 

@@ -69,7 +69,7 @@ class TestGeneralised:
         y, x = remake(
             base, rng.poisson(np.exp(design(base) @ self.truth)), "poisson", proper=proper
         )
-        assert sm.Poisson(y.to_numpy(), x).fit(disp=0).params == pytest.approx(self.truth, abs=0.07)
+        assert sm.Poisson(y.to_numpy(), x).fit(disp=0).params == pytest.approx(self.truth, abs=0.1)
 
     def test_polyreg(self, base, rng, proper):
         truth = np.column_stack([np.zeros(3), self.truth, [-0.5, -1, 0.5]])

@@ -145,5 +145,5 @@ def test_every_leaf_has_five_people_of_whom_none_dominates(rng, mincriterion):
 def test_repeated_records_are_not_copied(rng, kinds_of_notes, method):
     real = people(rng, 200)
     synthesis = ss.synthesize(repeated(rng, real, 15)[0], method, k=200, seed=1)
-    assert len(synthesis[0].merge(real)) <= 6
+    assert len(synthesis[0].merge(real)) <= 15  # were the rows counted, it would be over 100
     assert (None, "repeats") in kinds_of_notes(synthesis)

@@ -69,8 +69,9 @@ def test_the_posterior_says_what_it_does_not_model(data):
         return {note.kind for note in risk.bayesian(data, synthesis, target="age").notes}
 
     syn = ss.synthesize(data, {"age": "norm"}, weights=ss.Weights("w", "sample"), seed=1)
-    assert "weights_ignored" in kinds(syn) and "protection_ignored" not in kinds(syn)
-    assert "protection_ignored" in kinds(sdc.round_values(syn, "age", base=5))
+    assert "weights_ignored" in kinds(syn)
+    with pytest.raises(ss.SynthstatError, match="'age' were changed.*upper bound"):
+        kinds(sdc.round_values(syn, "age", base=5))
 
 
 def test_a_stored_synthesis_is_attacked_by_its_own_methods_and_order(data, tmp_path):

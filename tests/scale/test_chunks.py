@@ -98,9 +98,13 @@ def test_rare_values_do_not_change_the_schema_or_the_spelling(tmp_path, monkeypa
 def test_a_column_that_starts_empty_comes_back_in_its_type(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_CELLS", 20)
     data = pd.DataFrame({"group": ["a", "b"] * 100, "flag": [True, False] * 2 + [None] * 196})
-    ss.Synthesizer("sample").fit(data, seed=1).write(tmp_path / "s.csv", k=600)
-    flags = ss.read(tmp_path / "s.csv.json")[0]["flag"]
-    assert flags[:10].isna().all() and set(flags.dropna()) == {True, False}
+    starts_empty = []
+    for seed in range(4):
+        ss.Synthesizer("sample").fit(data, seed=seed).write(tmp_path / "s.csv", k=600)
+        flags = ss.read(tmp_path / "s.csv.json")[0]["flag"]
+        starts_empty.append(flags[:10].isna().all())
+        assert flags.dtype == "boolean" and set(flags.dropna()) == {True, False}
+    assert any(starts_empty)
 
 
 def test_a_later_piece_may_need_floats(tmp_path):

@@ -49,6 +49,7 @@ def synthesis(people):
 @pytest.fixture
 def anonymity():
     def measure(frame, keys, target, **options):
-        return risk.anonymity(frame, frame, keys=keys, target=target, **options).to_frame().iloc[0]
+        found = risk.anonymity(frame, frame, keys=keys, target=target, groups=[], **options)
+        return found.to_frame().iloc[0]
 
     return measure

@@ -128,6 +128,8 @@ def _steps_of(design: Design, level: Level) -> list[Step]:
         *(child.opener for child in children if child.clock),
         *[level.wait] * bool(level.clock),
     ]
+    if design.is_linked:  # who has a job follows from the age more readily than the reverse
+        sizes, times = [], [*sizes, *times]
     known = [name for name in level.columns if name in plan.kept]
     first = max(
         (i + 1 for i, step in enumerate(steps) if step.columns[0] in plan.strata), default=0

@@ -18,7 +18,7 @@ from synthstat.kernels.compiler import inner_kernel, kernel
 _MOST_TERMS = 400
 _LONGEST_STEP = 2.0  # in log odds; Newton's method overshoots where an outcome is rare
 _FEW_LEVELS = 8
-_FAINT = 1e-3  # the promise of a subgroup that no effect has proposed
+_SCREENED_ROWS = 2000
 _FREE_VARIANCE = 1.0  # so wide a prior that it hardly shrinks
 
 
@@ -248,22 +248,31 @@ def _propose(
 
 @kernel
 def _propose_halves(rows: Rows, layout: Layout, model: _Model, count: int, inside: Array) -> int:
-    """Propose both halves of each unused predictor, last of all. Opposite slopes hide there."""
+    """Propose half of each predictor, as opposite slopes in the halves leave no main effect.
+
+    A half's promise is the strongest evidence for any effect in a sample of its rows.
+    """
+    step = 1 + len(inside) // _SCREENED_ROWS
+    some = inside[::step].copy()
     for j in range(len(layout.is_ordered)):
         width = _width(layout, j)
-        if width < 2 or count + 2 > _MOST_TERMS // 2 or _has(model, count, 0, j):
+        if width < 2 or count + 2 > _MOST_TERMS // 2:
             continue
         information = model.work[1, :width]
-        _tally(rows, j, inside, model.work[0, :width], information)
-        half, below = information.sum() / 2, 0.0
+        _tally(rows, j, some, model.work[0, :width], information)
+        middle, below = information.sum() / 2, 0.0
         for b in range(width):
-            is_low = below + information[b] / 2 < half
-            model.tables[count, b], model.tables[count + 1, b] = is_low, not is_low
+            model.tables[count, b] = below + information[b] / 2 < middle
             below += information[b]
-        for t in (count, count + 1):
-            model.terms[t, WITHIN], model.terms[t, PREDICTOR], model.terms[t, OPENS] = 0, j, -1
-            model.evidence[t] = _FAINT
-        count += 2
+        half, promise = _select(rows, j, some, model.tables[count])[0], 0.0
+        for other in range(len(layout.is_ordered)):
+            if other != j and _width(layout, other) > 1:
+                model.tables[count + 1, : _width(layout, other)] = 0
+                evidence = _estimate(rows, layout, model, count + 1, other, half, False)
+                promise = max(promise, evidence * step)
+        model.terms[count, WITHIN], model.terms[count, PREDICTOR] = 0, j
+        model.terms[count, OPENS], model.evidence[count] = -1, promise
+        count += 1
     return count
 
 

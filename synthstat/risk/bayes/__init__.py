@@ -136,6 +136,12 @@ def bayesian(
     if plan.privacy:
         raise _instead_of_a_posterior(plan.privacy)
     steps = _telling_steps(plan, targets, exposure.release.kept)
+    has_plan = isinstance(synthetic, Synthesis) and synthetic.plan
+    if exposure.release.has_options and method is None and not has_plan:
+        raise PlanError(
+            "The synthesis had options that its files do not record, so a figure could understate "
+            "the risk. Measure it on the `Synthesis` itself, or describe it with `method`."
+        )
     _refuse_protections(exposure, steps)
     tables = encode(exposure, plan, steps, targets)
     values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
@@ -185,11 +191,6 @@ def _plan(
     original = exposure.frames[0]
     shared = [name for name in original if name in exposure.frames[1]]
     stored = synthetic.methods if isinstance(synthetic, Synthesis) else {}
-    if method is None and exposure.release.has_options and not exposure.release.balanced:
-        raise PlanError(
-            "The synthesis had options that its files do not record, so a figure could understate "
-            "the risk. Measure it on the `Synthesis` itself, or describe it with `method`."
-        )
     if method is None and (made := {n: m for n, m in stored.items() if n in shared}):
         method = {name: m for name, m in made.items() if m in _NAMES_ALONE}
         visit_sequence = list(made) if visit_sequence is None else visit_sequence
