@@ -32,7 +32,10 @@ def time_synthesis(data: pd.DataFrame, method: str) -> dict[str, float]:
     times["synthpop"] = in_r(f"{call})", data, made)
     if method == "cart":
         times["synthpop, cart.xval = 0"] = in_r(f"{call}, cart.xval = 0)", data, made)
-        times["synthstat, one core"] = seconds(lambda: ss.synthesize(data, seed=1, n_jobs=1), 15)
+        times["synthstat, one core"] = seconds(
+            lambda: ss.synthesize(data, method, seed=1, n_jobs=1), 15
+        )
+        times["synthstat, auto"] = seconds(lambda: ss.synthesize(data, seed=1), 5)
     if method == "cart" and find_spec("synthpop"):
         from synthpop import Synthesiser
 
@@ -41,7 +44,7 @@ def time_synthesis(data: pd.DataFrame, method: str) -> dict[str, float]:
 
 
 def time_tables(data: pd.DataFrame) -> dict[str, float]:
-    synthesis = ss.synthesize(data, seed=1)
+    synthesis = ss.synthesize(data, "cart", seed=1)
     code = "utility.tables(release, original, plot = FALSE, print.flag = FALSE)"
     ours = seconds(lambda: ss.utility.tables(data, synthesis), repeats=5)
     return {"synthstat": ours, "synthpop": in_r(code, data, synthesis[0])}

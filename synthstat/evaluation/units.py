@@ -77,7 +77,7 @@ class Units:
         # Rows of a release that are alike, as a protection makes them, are still different people.
         if frame is self._original or self.of(self._original).max() + 1 < len(self._original):
             data = frame.drop(columns=[self._weight], errors="ignore") if self._weight else frame
-            return _repeats(data, guess=self.are_guessed)
+            return _repeats(data)
         return np.arange(len(frame))
 
     def with_stand_in(self, frame: pd.DataFrame) -> Self:
@@ -89,10 +89,10 @@ class Units:
 Groups: TypeAlias = Name | Iterable[Name] | Units
 
 
-def _repeats(frame: pd.DataFrame, guess: bool) -> Array:
+def _repeats(frame: pd.DataFrame) -> Array:
     """A few pairs of rows are likely coincidences. Larger units make the rare look common."""
     rows = np.arange(len(frame))
-    if (found := find_units(frame, guess=guess)) is None:
+    if (found := find_units(frame)) is None:
         return rows
     if found.max() < 0.85 * len(frame):
         return found

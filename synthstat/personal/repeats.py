@@ -30,17 +30,14 @@ _COINCIDENCE = 0.05  # the most chance of agreeing in all but the rarest value
 _PROBES, _MATCHES, _BLOCK = 48, 32, 3000
 
 
-def find_units(data: pd.DataFrame, *, guess: bool = True) -> Array | None:
+def find_units(data: pd.DataFrame) -> Array | None:
     """Number the unit of each row from 0, or give None if no two rows seem to share one."""
     columns = [Values(name, codec_for(column)) for name, column in data.items()]
-    return units_in({column: column.finding() for column in columns}, guess=guess)
+    return units_in({column: column.finding() for column in columns})
 
 
-def units_in(findings: Mapping[Values, Finding | None], *, guess: bool = True) -> Array | None:
-    """Do the same for columns whose kinds are known.
-
-    Without `guess`, rows with no identifier in common must agree in every column.
-    """
+def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
+    """Do the same for columns whose kinds are known."""
     if not findings or (size := len(next(iter(findings)).codec.cells)) < _LEAST_UNITS:
         return None
     columns = [_Column(one.name, one.codec) for one, finding in findings.items() if not finding]
@@ -48,8 +45,7 @@ def units_in(findings: Mapping[Values, Finding | None], *, guess: bool = True) -
     links = [_repeated(columns)]
     keys = (key for key, finding in findings.items() if finding and finding.kind.marks_a_unit)
     links += [_sharing(key, columns) for key in keys]
-    if guess:
-        links += [_repeated_in_part(columns), *_repeated_alone(columns)]
+    links += [_repeated_in_part(columns), *_repeated_alone(columns)]
     units = np.arange(size)
     for link in (link for link in links if link is not None):
         sizes = np.bincount(joined := _joined(units, link))

@@ -111,7 +111,7 @@ class Exposure(Comparison):
     def units_in(self, cells: "Counts") -> list[Array]:
         """For each table, count the people or households in each cell."""
         if not self.units.keys and self.owners(0).max() + 1 < len(self.frames[0]):
-            message = "Rows that look like one person's count once. If none is, pass `groups=[]`."
+            message = "Rows that look like one person's count once. Name their key in `groups`."
             self.note(None, "repeats", message)
         return [count_units(cell, self.owners(t), cells.size) for t, cell in enumerate(cells.cell)]
 

@@ -49,7 +49,8 @@ def synthesis(people):
 @pytest.fixture
 def anonymity():
     def measure(frame, keys, target, **options):
-        found = risk.anonymity(frame, frame, keys=keys, target=target, groups=[], **options)
+        frame = frame.assign(person=range(len(frame)))
+        found = risk.anonymity(frame, frame, keys=keys, target=target, groups="person", **options)
         return found.to_frame().iloc[0]
 
     return measure
