@@ -13,7 +13,8 @@ KEYS = ["sex", "age", "edu"]
 SHAPES = "skewness={income: 2}, kurtosis={income: 8, age: -1}"  # the real ones are infeasible
 METHODS = [
     *("dummy", "permute", f"fleishman({SHAPES})", "copula", "ipso", "ipso(clusters=20)"),
-    *("pseudolikelihood", "parametric", "cart", "guarded", "smote"),
+    *("pseudolikelihood", "parametric", "auto", "cart", "guarded", "smote"),
+    *("autoregressive", "autoencoder", "ctgan"),
 ]
 
 

@@ -24,11 +24,12 @@ DOMAIN = {
     "DEYE": [1, 2],
 }
 PRIVATE = {"dphistogram": methods.DPHistogram, "mst": methods.MST, "aim": methods.AIM}
+PRIVATE |= {"dpgan": methods.DPGAN}
 
 
 def scores(data: pd.DataFrame, arguments: argparse.Namespace) -> None:
     print("| Method | Epsilon | Mean score | Lowest | Highest | CPU seconds |")
-    for name in arguments.methods or ["mst", "aim"]:
+    for name in arguments.methods or ["mst", "aim", "dpgan"]:
         for epsilon in arguments.epsilons:
             method, start = PRIVATE[name](epsilon=epsilon, domain=DOMAIN), time.process_time()
             runs = (ss.synthesize(data, method) for _ in range(arguments.runs))

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import synthstat as ss
 
@@ -25,6 +26,11 @@ BALANCED: dict[str, dict[str, object]] = {
     "m = 1": {},
     "m = 2": {"m": 2},
     "proper, m = 2": {"m": 2, "proper": True},
+}
+DEFAULT: dict[str, dict[str, object]] = {
+    "m = 1": {},
+    "m = 5": {"m": 5},
+    "proper, m = 3": {"m": 3, "proper": True},
 }
 WEIGHTED: dict[str, dict[str, object]] = {
     '"sample", m = 1': {},
@@ -50,12 +56,47 @@ def informative_sample(rng: np.random.Generator) -> pd.DataFrame:
     return people.assign(w=1 / chance)[rng.random(len(people)) < chance]
 
 
-def coverage(synthesis: ss.Synthesis) -> list[float]:
-    covered = []
-    for response, family, truth in [("y", "gaussian", LINEAR), ("yes", "binomial", LOGISTIC)]:
-        limits = ss.fit(f"{response} ~ g + x", synthesis, family=family, population=True).conf_int()
-        covered.append(100 * ((limits[0] < truth) & (truth < limits[1])).mean())
-    return covered
+def household_sample(rng: np.random.Generator) -> pd.DataFrame:
+    """N people in households of four, who share `g` and most of what else decides the outcomes."""
+    household = np.arange(N) // 4
+
+    def shared_normal() -> np.ndarray:
+        return 0.8 * rng.normal(size=N)[household] + 0.6 * rng.normal(size=N)
+
+    g = (rng.random(N) < 0.4)[household]
+    design = np.column_stack([np.ones(N), g, g + shared_normal()])
+    y = design @ LINEAR + shared_normal()
+    yes = design @ LOGISTIC > special.logit(special.ndtr(shared_normal()))
+    return pd.DataFrame({"household": household, "g": g, "x": design[:, 2], "y": y, "yes": yes})
+
+
+def covered(
+    formula: str, synthesis: ss.Synthesis, truth: np.ndarray, **options: object
+) -> np.ndarray:
+    limits = ss.fit(formula, synthesis, population=True, **options).conf_int()
+    return 100 * ((limits[0] < truth) & (truth < limits[1])).to_numpy()
+
+
+def coverage(synthesis: ss.Synthesis, **options: object) -> list[float]:
+    return [
+        covered("y ~ g + x", synthesis, LINEAR, **options).mean(),
+        covered("yes ~ g + x", synthesis, LOGISTIC, family="binomial", **options).mean(),
+    ]
+
+
+def default_run(options: dict[str, object], seed: int) -> list[float]:
+    rng = np.random.default_rng([seed, 1])
+    data = population_sample(rng)
+    data["z"] = rng.normal(0.5 * data["g"] + data["x"] + 0.5 * data["g"] * data["x"])
+    synthesis = ss.synthesize(data, seed=seed, **options)
+    crossed = covered("z ~ g * x", synthesis, np.array([0, 0.5, 1, 0.5]))
+    return [*coverage(synthesis), crossed.mean(), crossed[-1]]
+
+
+def clustered_run(options: dict[str, object], seed: int) -> list[float]:
+    data = household_sample(np.random.default_rng([seed, 1]))
+    synthesis = ss.synthesize(data, groups="household", seed=seed, **options)
+    return [*coverage(synthesis), *coverage(synthesis, clusters=[])]
 
 
 def parametric_run(options: dict[str, object], seed: int) -> list[float]:
@@ -88,6 +129,8 @@ def weighted_run(options: dict[str, object], seed: int) -> list[float]:
 
 
 STUDIES = {
+    "default": (default_run, DEFAULT, "With an interaction | The interaction alone", "{:.1f}%"),
+    "clustered": (clustered_run, DEFAULT, "Linear, by row | Logistic, by row", "{:.1f}%"),
     "parametric": (parametric_run, DESIGNS, "S_pMSE, logit | S_pMSE, table", "{:.2f}"),
     "balanced": (balanced_run, BALANCED, "Linear, usual rule | Logistic, usual rule", "{:.1f}%"),
     "weighted": (weighted_run, WEIGHTED, "Linear, with n | Logistic, with n", "{:.1f}%"),
@@ -97,7 +140,7 @@ STUDIES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--study", choices=STUDIES, default="parametric")
+    parser.add_argument("--study", choices=STUDIES, default="default")
     args = parser.parse_args()
     run, designs, others, cell = STUDIES[args.study]
     warnings.simplefilter("ignore", ss.SynthstatWarning)
