@@ -116,3 +116,16 @@ def test_methods_and_backends_from_outside(rng, tmp_path, options, stored, corre
     report = ss.report(data, {"outside": ss.read(tmp_path / "s.csv.json"), "unlinked": unlinked})
     ours, unlinked = report.to_frame()["k_marginal"]
     assert (ours > unlinked + 80) == bool(correlation)
+
+
+def test_only_kernels_call_the_kernels_that_have_no_entry_for_python():
+    paths = list(Path(ss.__file__).parent.glob("kernels/**/*.py"))
+    assert paths
+    for path in paths:
+        private, used = set(), set()
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if any("kernel" in ast.unparse(mark) for mark in getattr(node, "decorator_list", [])):
+                private |= {node.name} if node.name.startswith("_") else set()
+            else:
+                used |= {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        assert not private & used, path.name

@@ -1,4 +1,8 @@
-"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time."""
+"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time.
+
+Only other kernels may call one whose name starts with an underscore. It has no entry for Python,
+which would take as long to compile as the kernel itself.
+"""
 
 import hashlib
 import logging
@@ -9,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,8 +32,17 @@ def kernel(function: Function) -> Function:
 
 def _compiled(function: Function, allocates: bool) -> Function:
     function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    jit = numba.njit(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True)
-    compiled = jit(function)
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        _nrt=allocates,
+        no_cfunc_wrapper=True,
+        no_cpython_wrapper=function.__name__.startswith("_"),
+    )
+    # Otherwise a kernel is compiled again for each constant that another one passes to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
     try:
         compiled.enable_caching()
         _cached.append(compiled)

@@ -55,7 +55,7 @@ def nearest(
 
     def search(start: int) -> None:
         part = slice(start, start + step)
-        _search(
+        search_nearest(
             asked[part], blocks, low[part], high[part], found[part], np.zeros(_BLOCK, np.uint16)
         )
 
@@ -86,7 +86,7 @@ def _similar_together(columns: Sequence[Array]) -> Array:
 
 
 @inner_kernel
-def _search(
+def search_nearest(
     asked: Array, blocks: _Blocks, low: Array, high: Array, found: Array, distances: Array
 ) -> None:
     """The blocks that may hold a twin come first, since a near row rules out most others."""

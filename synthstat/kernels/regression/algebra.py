@@ -18,7 +18,7 @@ def cross_products(x: csr_array, weights: Array) -> Array:
     weights = np.ascontiguousarray(weights)
     for first in range(0, len(weights), _ROWS_AT_ONCE):
         stop_if_cancelled()
-        _accumulate(starts[first:], places, x.data, weights[first : first + _ROWS_AT_ONCE], half)
+        accumulate(starts[first:], places, x.data, weights[first : first + _ROWS_AT_ONCE], half)
     half = np.moveaxis(half, 2, 0)
     return half + half.swapaxes(1, 2)
 
@@ -28,7 +28,7 @@ def cross_product(x: csr_array, weights: Array | None = None) -> Array:
 
 
 @inner_kernel
-def _accumulate(starts: Array, places: Array, values: Array, weights: Array, half: Array) -> None:
+def accumulate(starts: Array, places: Array, values: Array, weights: Array, half: Array) -> None:
     for row in range(len(weights)):
         for i in range(starts[row], starts[row + 1]):
             for j in range(starts[row], i + 1):
