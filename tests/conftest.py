@@ -20,7 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_EXTRAS = {"dp": ("opendp", "mbi"), "dask": ("distributed",), "neural": ("torch", "opacus")}
+_EXTRAS = {"dp": ("opendp", "opt_einsum"), "dask": ("distributed",), "neural": ("torch", "opacus")}
 
 
 def pytest_addoption(parser):

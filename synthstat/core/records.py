@@ -8,6 +8,7 @@ import pandas as pd
 from synthstat.core.types import Array
 
 _GOLDEN = 0x9E3779B97F4A7C15
+_SIEVE = 1 << 18
 
 
 def scrambled(numbers: Array, key: int = 0) -> Array:
@@ -28,6 +29,8 @@ def row_hashes(columns: Sequence[Array]) -> Array:
 
 
 def _part(column: Array, position: int) -> Array:
+    if column.min() >= 0 and (count := int(column.max()) + 1) < len(column):
+        return scrambled(np.arange(count), position << 32).take(column)
     return scrambled(column, position << 32)
 
 
@@ -41,8 +44,13 @@ class Records:
         self.rows = np.zeros(len(self.counts), np.int64)
         self.rows[self.of_row] = np.arange(len(self.of_row))
 
-    def neighbours(self) -> Iterator[Array]:
-        """For each column in turn, count the rows that differ from each record in it alone."""
+    def neighbours(self, wanted: Array) -> Iterator[Array]:
+        """For each column in turn, count the rows that differ in it alone from these records."""
         for position, column in enumerate(self._columns):
-            rest = pd.factorize(self.hashes - _part(column[self.rows], position))[0]
-            yield np.bincount(rest, self.counts)[rest] - self.counts
+            rests = self.hashes - _part(column[self.rows], position)
+            numbers, sought = pd.factorize(rests[wanted])
+            is_possible = np.zeros(_SIEVE, bool)  # it spares looking most of the records up
+            is_possible[sought % _SIEVE] = True
+            some = np.flatnonzero(is_possible[(rests & (_SIEVE - 1)).view(np.int64)])
+            found = pd.Index(sought).get_indexer(rests[some]) + 1
+            yield np.bincount(found, self.counts[some])[numbers + 1] - self.counts[wanted]

@@ -17,7 +17,9 @@ def unit_shares(units: Array) -> Array:
 
 def count_units(groups: Array, units: Array, size: int = 0) -> Array:
     """The number of distinct units in each group, for groups that are numbered from 0."""
+    counts = np.bincount(groups, minlength=size)
     if not (units[1:] > units[:-1]).all():
-        base = int(units.max()) + 1
-        groups = np.unique(groups.astype(np.int64) * base + units) // base
-    return np.bincount(groups, minlength=size)
+        rows, base = np.flatnonzero(np.bincount(units)[units] > 1), int(units.max()) + 1
+        pairs = np.sort(groups[rows].astype(np.int64) * base + units[rows])
+        counts -= np.bincount(pairs[1:][pairs[1:] == pairs[:-1]] // base, minlength=len(counts))
+    return counts

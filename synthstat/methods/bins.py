@@ -11,7 +11,7 @@ from synthstat.core.data.form import Ruler
 from synthstat.core.types import Array
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Bins:
     """A map from cells to bins. A label has its own entry, and numbers are cut into runs."""
 

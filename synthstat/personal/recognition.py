@@ -223,7 +223,8 @@ class Values:
         ):
             return Finding(Kind.PHONE)
         if has_digits and (spelling := spelling_of(texts)):
-            return self._of_spelt(spelling)
+            is_rare = rarity.is_unique or rarity.is_in_small_groups
+            return self._of_spelt(spelling) if is_rare else None
         if named := self._of_words(texts, rarity):
             return Finding(named, named is not Kind.COMPANY)
         return self._of_codes(texts) or self._of_prose(rarity)

@@ -6,6 +6,7 @@ table has many of those beside each duplicate, and a repeated person has none.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import combinations, compress, product
 
 import numpy as np
@@ -66,6 +67,7 @@ class _Column:
         self.is_telling = np.append(False, (values != 0) | codec.kind.has_levels)
         self.shares = np.where(self.is_telling, self.counts / len(codes), 1.0)
         self._codec, self._values = codec, values
+        self.rows_with = cache(partial(_rows_with, self.codes))
 
     @property
     def collision(self) -> float:
@@ -83,6 +85,10 @@ class _Column:
         return bool(np.ptp(self._values.astype(float)) >= 2 * self._codec.step * len(self._values))
 
 
+def _rows_with(codes: Array, code: int) -> Array:
+    return np.flatnonzero(codes == code)
+
+
 def _repeated(columns: Sequence[_Column]) -> Array | None:
     """Link the rows that agree in all these columns, where that is no accident."""
     if len(columns) < 2 or any(column.counts.max() == 1 for column in columns):
@@ -91,16 +97,18 @@ def _repeated(columns: Sequence[_Column]) -> Array | None:
     counts, size = records.counts, len(records.of_row)
     if not _LEAST_UNITS <= len(counts) < size:
         return None
-    chance, rarest = np.ones(len(counts)), np.ones(len(counts))
+    twice = np.flatnonzero(counts > 1)
+    rows, chance, rarest = records.rows[twice], np.ones(len(twice)), np.ones(len(twice))
     for column in columns:
-        share = column.shares[column.codes[records.rows]]
-        share = np.where(share < 1, share - (counts - 1) / size, 1)  # as the others have it
+        share = column.shares[column.codes[rows]]
+        share = np.where(share < 1, share - (counts[twice] - 1) / size, 1)  # as the others have it
         chance, rarest = chance * share, np.minimum(rarest, share)
-    expected = np.where(chance <= _COINCIDENCE * rarest, np.maximum(size * chance, rarest / 2), 1)
+    expected, is_unlikely = np.ones(len(counts)), chance <= _COINCIDENCE * rarest
+    expected[twice] = np.where(is_unlikely, np.maximum(size * chance, rarest / 2), 1)
     if not _beyond_chance(counts, expected).any():
         return None
-    for column, neighbours in zip(columns, records.neighbours(), strict=True):
-        expected = np.maximum(expected, neighbours * _odds(column, records.rows))
+    for column, neighbours in zip(columns, records.neighbours(twice), strict=True):
+        expected[twice] = np.maximum(expected[twice], neighbours * _odds(column, rows))
     is_repeated = _beyond_chance(counts, expected) & (counts <= _LARGEST_SHARE * size)
     if counts[is_repeated].sum() >= size / 3:  # then those who are like others repeat too
         is_repeated |= (counts > 1) & (counts <= 3 * np.median(counts[is_repeated]))
@@ -179,13 +187,16 @@ def _matches(columns: Sequence[_Column], row: int, shares: Array) -> Array:
     others = np.arange(size)
     if size > _BLOCK:
         rarest = [columns[i] for i in np.argsort(shares) if shares[i] * size > 1.5][:3]
-        blocks = [np.flatnonzero(column.codes == column.codes[row]) for column in rarest]
+        blocks = [column.rows_with(int(column.codes[row])) for column in rarest]
         starts = [max(0, int(np.searchsorted(block, row)) - _BLOCK // 2) for block in blocks]
         near = [block[start:][:_BLOCK] for block, start in zip(blocks, starts, strict=True)]
-        others = np.unique(np.concatenate([[row], *near]))
+        others = np.sort(np.concatenate([[row], *near]))
+        others = others[np.diff(others, prepend=-1) > 0]
     others = others[others != row]
-    agree = np.array([column.codes[others] == column.codes[row] for column in columns]).T
-    best = agree[np.argsort((agree * np.log(shares)).sum(axis=1), kind="stable")[:_MATCHES]]
+    agree = np.array([column.codes.take(others) == column.codes[row] for column in columns])
+    chances = np.einsum("j,ji", np.log(shares), agree)
+    nearest = np.flatnonzero(chances <= np.sort(chances)[:_MATCHES].max(initial=-np.inf))
+    best = agree.T[nearest[np.argsort(chances[nearest], kind="stable")[:_MATCHES]]]
     return np.vstack([best, np.zeros((_MATCHES - len(best), len(columns)), bool)])
 
 

@@ -7,11 +7,13 @@ import pandas as pd
 
 from synthstat import risk
 from synthstat.core.errors import DataError
+from synthstat.core.seeds import seeded
 from synthstat.core.types import Name
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.request import Candidate, Json, texts
 from synthstat.risk.matching import Counts, Exposure, exact_classes
 
+_CONTROL_ROWS = 200_000  # nobody's record is in the holdout, so a sample gives the same yardstick
 _CLASSES = 10
 _IF_MEASURED = (
     *("UEM_holdout", "near_copies_holdout"),
@@ -143,7 +145,10 @@ def _posterior(findings: Findings, target: Name) -> Json:
     figures, control = result.to_frame().iloc[-1], None
     if (trial := c.trial) is not None:
         with findings.attempt(f"{target!r} from the holdout"):
-            real = risk.bayesian(trial.original, trial.as_release(trial.brief.holdout), **options)
+            some = trial.original
+            if len(some) > _CONTROL_ROWS and not trial.comparison.has_groups:
+                some = some.sample(_CONTROL_ROWS, random_state=seeded(c.brief.seed))
+            real = risk.bayesian(some, trial.as_release(trial.brief.holdout), **options)
             control = 100 * real.to_frame()["R"].iloc[-1]
     percents = 100 * figures[["R", "R_prior"]]
     return {**percents, "R_holdout": control, "guesses": result.guesses}

@@ -1,5 +1,6 @@
 """Real records, and whole real groups, that reappear in the synthetic data."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from synthstat.core.data.variables import Variable
 from synthstat.core.notes import caution
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Rng
 from synthstat.evaluation.comparison import Columns
@@ -101,7 +103,7 @@ class _Hashes:
     def cells(self, column: int) -> list[Array]:
         salt = _mixed(np.array([column + 1], np.uint64))
         parts = (np.where(np.isnan(p), np.inf, p + 0.0) for p in self._variables[column].parts)
-        return [_mixed(_mixed(part.view(np.uint64)) + salt) for part in parts]
+        return [_mixed(part.view(np.uint64) ^ salt) for part in parts]
 
     def with_shuffled_columns(self, rng: Rng) -> list[Array]:
         """Only the original stays as it is."""
@@ -154,12 +156,17 @@ def _near_twins(
     """Mark the real records with a near twin in each set, and in another unit of the original."""
     near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for s in sides for t in exposure.sets}
     among_real = np.zeros(len(hashes.rows[0]), bool)
-    for column in range(len(hashes)):
+    owners, lock = exposure.owners(0), threading.Lock()
+
+    def leave_out(column: int) -> None:
         rest = [row - cell for row, cell in zip(hashes.rows, hashes.cells(column), strict=True)]
-        matches = _Matches(rest, exposure.owners(0))
-        among_real |= ~matches.is_unique(0)
-        for (side, table), flags in near.items():
-            flags |= matches.seen_from(side, table) > 0
+        matches = _Matches(rest, owners)
+        with lock:
+            among_real[~matches.is_unique(0)] = True
+            for (side, table), flags in near.items():
+                flags |= matches.seen_from(side, table) > 0
+
+    parallel_map(leave_out, range(len(hashes)), n_jobs=2)  # more would take too much memory
     return near, among_real
 
 

@@ -12,6 +12,7 @@ from synthstat.core.data.variables import Classes
 from synthstat.core.errors import DataError, PlanError, as_names, listing
 from synthstat.core.notes import Note, caution
 from synthstat.core.result import Measure
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.units import count_units
@@ -107,12 +108,16 @@ def subgroups(
         len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
     )
     members = _members(grouping, comparison)
-    rows, dispersals = {}, {}
-    for label, parts in members.items():
+
+    def scored(parts: list[Array], rng: Rng) -> tuple[dict[str, float], pd.DataFrame]:
         within = [column.take(parts) for column in classes]
-        dispersals[label] = _dispersal(within).set_axis([variable.name for variable in variables])
-        rows[label] = _sizes(comparison, label, parts) | _scores(within, marginals, rng)
-        rows[label] |= _summed_up(dispersals[label])
+        dispersal = _dispersal(within).set_axis([variable.name for variable in variables])
+        return _scores(within, marginals, rng) | _summed_up(dispersal), dispersal
+
+    tasks = zip(members.values(), rng.spawn(len(members)), strict=True)
+    found = dict(zip(members, parallel_map(lambda task: scored(*task), tasks, None), strict=True))
+    rows = {label: _sizes(comparison, label, members[label]) | found[label][0] for label in members}
+    dispersals = {label: dispersal for label, (_, dispersal) in found.items()}
     frame = pd.DataFrame.from_dict(rows, "index").rename_axis("group")
     fits = {} if formula is None else dict(_regressions(comparison, members, formula, family))
     if formula is not None:
@@ -131,7 +136,7 @@ def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[s
         message = f"A synthetic set has no row of {label!r}, and scores 0."
         comparison.notes.append(caution(None, "group_lost", message))
     real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
-    units = len(np.unique(comparison.owners(0)[parts[0]]))
+    units = np.count_nonzero(np.bincount(comparison.owners(0)[parts[0]]))
     return {
         "rows": len(parts[0]),
         "units": units,
@@ -178,7 +183,7 @@ def _scores(
 ) -> dict[str, float]:
     """Of the synthetic sets, and of bootstrap samples of the size that they should have."""
     sizes = [len(part) for part in columns[0].codes]
-    resamples = [rng.integers(sizes[0], size=size or sizes[0]) for size in sizes[1:]]
+    resamples = [np.sort(rng.integers(sizes[0], size=size or sizes[0])) for size in sizes[1:]]
     distances = []
     for positions in marginals:
         (real, *drawn), size = cross([columns[i] for i in positions])

@@ -55,3 +55,16 @@ def test_thirty_rows_do(rng):
     assert out.notna().all(axis=None) and out["x"].mean() == pytest.approx(
         data["x"].mean(), abs=0.1
     )
+
+
+def test_a_large_table_is_searched_in_part_and_estimated_from_all_rows(rng):
+    size = 300_000
+    area = np.where(rng.random(size) < 0.001, "small", "large")
+    x, g = rng.normal(size=size).round(1), rng.random(size) < 0.3
+    log_odds = -3 + x + g * (0.5 - x) + 2 * (area == "small")
+    data = pd.DataFrame({"area": area, "x": x, "g": g, "y": log_odds > rng.logistic(size=size)})
+    syn = ss.synthesize(data, {...: "keep", "y": "auto"}, m=4, seed=1)
+    formula = "y ~ x * g + area"
+    real = ss.fit(formula, data, family="binomial")
+    gaps = (ss.fit(formula, syn, family="binomial").params - real.params) / real.bse
+    assert gaps.abs().max() < 1.5  # the mean of four sets has a standard error of a half

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -170,10 +171,14 @@ class _Columns:
             if self._may_be_key(name) and (key := self._as_key(name)):
                 yield key
 
+    @cached_property
+    def _screened(self) -> pd.DataFrame:
+        size = min(self._size, _SCREENING_ROWS)
+        return self._frame.take(np.random.default_rng(0).choice(self._size, size, False))
+
     def _may_be_key(self, name: Name) -> bool:
         """Look at a few rows only, since most columns of a large table are plainly no keys."""
-        rows = np.random.default_rng(0).choice(self._size, min(self._size, _SCREENING_ROWS), False)
-        sample, words = simplify(self._frame[name].iloc[rows])[0], _words(name)
+        sample, words = simplify(self._screened[name])[0], _words(name)
         if sample.isna().mean() > 0.05 or sample.dtype.kind in "bmMc":
             return False
         if sample.dtype.kind == "f" and (sample.dropna() % 1).any():
@@ -182,7 +187,7 @@ class _Columns:
             return True
         if _CLASSIFICATION.search(words) or _TIME.search(words):
             return False
-        counts = sample.dropna().astype(str).value_counts().to_numpy()
+        counts = sample.value_counts().to_numpy()
         return bool(counts @ (counts - 1) * self._size <= _LONGEST_UNNAMED * len(sample) ** 2)
 
     def _as_key(self, name: Name) -> _Key | None:

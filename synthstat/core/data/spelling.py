@@ -27,6 +27,7 @@ _MARKS = (("", "."), (",", "."), ("", ","), (".", ","), (" ", ","), (" ", "."), 
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _SHORT_YEARS = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d%b%Y")
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)?(Z|[-+]\d\d:?\d\d)$")
+_BARE = re.compile(rf"-?[1-9]\d{{0,{_MOST_DIGITS - 1}}}|0", re.ASCII)
 _PADDING = re.compile(r"(?<![\d:])0(?=\d)")
 
 
@@ -91,6 +92,8 @@ def spelling_of(sample: Sequence[str]) -> Spelling | None:
     with_digits = [text.strip() for text in sample if re.search(r"\d", text)]
     if not with_digits or len(with_digits) < _LEAST_SHARE * len(sample):
         return None
+    if all(map(_BARE.fullmatch, with_digits)):  # the usual case, which needs no trials
+        return Amounts("", "", "", ".")
     texts = pd.Series(with_digits, dtype=object)
     candidates: list[Spelling] = [*_amounts(with_digits), *_moments(texts)]
     scores = {one: one.read(texts).count() for one in candidates}

@@ -1,7 +1,8 @@
 """An encoded table, original or synthetic, and the checks on a frame before it becomes one."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from synthstat.core.data.dtypes import from_arrow, simplify, without_categories
 from synthstat.core.errors import DataError, as_values, listing
 from synthstat.core.seeds import salt_of
 from synthstat.core.types import Array, Name
+
+Derived = TypeVar("Derived")
 
 
 class Table:
@@ -45,6 +48,7 @@ class Table:
     def fill(self, name: Name, rows: Array | slice, cells: Cells) -> None:
         """A whole column gets its codes only once they are asked for, which may be never."""
         self.cells[name][rows] = cells
+        self._derived.pop(name, None)
         if isinstance(rows, slice):
             self._uncoded.add(name)
         else:
@@ -53,7 +57,17 @@ class Table:
     def adopt(self, name: Name, cells: Cells) -> None:
         """Fill a whole column without copying the cells, which must then stay as they are."""
         self.cells[name] = cells
+        self._derived.pop(name, None)
         self._encode(name)
+
+    def derived(self, name: Name, key: Hashable, derive: Callable[[], Derived]) -> Derived:
+        """Compute something from a column once for all models, and again if the column changes."""
+        known = self._derived.setdefault(name, {})
+        return known[key] if key in known else known.setdefault(key, derive())
+
+    @cached_property
+    def _derived(self) -> dict[Name, dict[Hashable, Any]]:
+        return {}
 
     def _encode(self, name: Name) -> None:
         self._codes[self.position[name]] = self.columns[name].codes(self.cells[name])

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.additive.terms import Layout, score_row
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.additive.terms import BLOCK, Layout, room_for_block, score_block
+from synthstat.kernels.compiler import inner_kernel, kernel
 
 # A decision's classes run from LOW up to HIGH, and "yes" means MIDDLE or above. IF_NO and IF_YES
 # are the next decisions, or 0 where one class is left. Its terms run from FIRST up to LAST.
@@ -102,17 +102,12 @@ def _has_any(words: Array, low: int, high: int) -> bool:
     return False
 
 
-@inner_kernel
+@kernel
 def open_decisions(
-    decisions: Array,
-    allowed: Array,
-    limiting: Array,
-    bins: Array,
-    y: Array,
-    words: Array,
-    out: Array,
-) -> None:
-    """Set a bit for each depth at which a row, on the way to its class, could go either way."""
+    decisions: Array, allowed: Array, limiting: Array, bins: Array, y: Array
+) -> Array:
+    """Give a bit for each depth at which a row, on the way to its class, could go either way."""
+    out, words = np.zeros(len(y), np.int64), np.empty(allowed.shape[1], np.int64)
     for row in range(len(y)):
         _possible(allowed, limiting, bins, row, words)
         d = depth = 0
@@ -121,9 +116,10 @@ def open_decisions(
             is_open = _has_any(words, low, middle) and _has_any(words, middle, high)
             out[row] |= np.int64(is_open) << depth
             d, depth = decisions[d, IF_NO + (y[row] >= middle)], depth + 1
+    return out
 
 
-@inner_kernel
+@kernel
 def choose(
     decisions: Array,
     log_odds: Array,
@@ -133,26 +129,53 @@ def choose(
     limiting: Array,
     bins: Array,
     uniforms: Array,
-    words: Array,
     out: Array,
 ) -> None:
-    """Fill `out` with the class at which each row's distribution reaches its uniform number."""
-    for row in range(len(out)):
-        _possible(allowed, limiting, bins, row, words)
-        d, uniform = 0, uniforms[row]
-        while True:
+    """Fill `out` with the class at which each row's distribution reaches its uniform number.
+
+    The rows of a block go through the decisions together. `uniforms` is used up.
+    """
+    members, scores = room_for_block()
+    words = np.empty((BLOCK, allowed.shape[1]), np.int64)
+    waiting, behind = np.empty(len(decisions), np.int64), np.empty(BLOCK, np.int64)
+    for start in range(0, len(out), BLOCK):
+        for d in range(len(decisions)):  # each has a linked list of the rows that reach it
+            waiting[d] = -1
+        for i in range(min(BLOCK, len(out) - start) - 1, -1, -1):
+            _possible(allowed, limiting, bins, start + i, words[i])
+            behind[i] = waiting[0]
+            waiting[0] = i
+        for d in range(len(decisions)):
+            size = _list_rows(waiting[d], behind, members[0])
+            if not size:
+                continue
+            own = terms[decisions[d, FIRST] : decisions[d, LAST]]
+            score_block(own, tables, bins, start, size, members, scores)
             low, middle, high = decisions[d, LOW], decisions[d, MIDDLE], decisions[d, HIGH]
-            is_yes = _has_any(words, middle, high)
-            if is_yes and _has_any(words, low, middle):
-                first, last = decisions[d, FIRST], decisions[d, LAST]
-                no = _chance_of_no(log_odds[d], score_row(terms, tables, first, last, bins, row))
-                is_yes = uniform >= no
-                # What is left of the number is again uniform, and serves the next decision.
-                uniform = min((uniform - no) / (1 - no) if is_yes else uniform / no, 1 - 1e-16)
-            d = decisions[d, IF_NO + is_yes]
-            if not d:
-                out[row] = middle if is_yes else low
-                break
+            for place in range(size):
+                row = np.int64(members[0, place])
+                is_yes = _has_any(words[row], middle, high)
+                if is_yes and _has_any(words[row], low, middle):
+                    no, uniform = _chance_of_no(log_odds[d], scores[row]), uniforms[start + row]
+                    is_yes = uniform >= no
+                    # What is left of the number is again uniform, and serves the next decision.
+                    uniform = (uniform - no) / (1 - no) if is_yes else uniform / no
+                    uniforms[start + row] = min(uniform, 1 - 1e-16)
+                following = decisions[d, IF_NO + is_yes]
+                if following:
+                    behind[row] = waiting[following]
+                    waiting[following] = row
+                else:
+                    out[start + row] = middle if is_yes else low
+
+
+@inner_kernel
+def _list_rows(row: int, behind: Array, out: Array) -> int:
+    size = 0
+    while row >= 0:
+        out[size] = row
+        size, row = size + 1, behind[row]
+    return size
 
 
 @inner_kernel

@@ -19,6 +19,7 @@ _MOST_TERMS = 400
 _LONGEST_STEP = 2.0  # in log odds; Newton's method overshoots where an outcome is rare
 _FEW_LEVELS = 8
 _SCREENED_ROWS = 2000
+_KEPT = 24  # of more than twice as many predictors, so many are tried in subgroups
 _FREE_VARIANCE = 1.0  # so wide a prior that it hardly shrinks
 
 
@@ -51,24 +52,13 @@ class _Model(NamedTuple):
     tables: Array  # a row for each term
     evidence: Array  # by term
     work: Array  # four rows as long as a table
+    interest: Array  # by predictor, its evidence as a main effect; -inf once it is screened out
 
 
 @kernel
 def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tuple[Array, Array]:
     """The terms and their tables. The `forced` predictors enter whatever their evidence."""
-    widest = 1
-    for j in range(len(forced)):
-        widest = max(widest, _width(layout, j))
-    room = _MOST_TERMS + len(forced)
-    model = _Model(
-        np.zeros((room, 4), np.int32),
-        np.empty((room, widest)),
-        np.zeros(room),
-        np.zeros((4, widest)),
-    )
-    members = [np.arange(len(rows.y), dtype=np.uint32)]
-    model.work[2, :] = 0
-    _move(rows, 0, members[0], model.work[2], model.work[3])
+    model, members = _empty_model(layout), [_everyone(rows)]
     count = 0
     for _ in range(2):  # some effects show only once others are in
         before = count
@@ -78,6 +68,7 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
         if count > before:
             _backfit(rows, layout, model, count, members, forced)
     main_effects = refitted = count
+    _screen(model, count)
     count = _propose(rows, layout, model, 0, count, members[0], search.splits)
     if search.is_thorough:
         count = _propose_halves(rows, layout, model, count, members[0])
@@ -85,7 +76,7 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
         opener = _most_promising(model, count)
         if opener < 0 or len(members) == MOST_SUBGROUPS:
             break
-        within, j = model.terms[opener, WITHIN], model.terms[opener, PREDICTOR]
+        within, j = model.terms[opener, WITHIN], np.int64(model.terms[opener, PREDICTOR])
         inside, units = _select(rows, j, members[within], model.tables[opener])
         model.evidence[opener] = -1
         if units < search.least_units:
@@ -107,6 +98,61 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
 
 
 @kernel
+def refit_terms(
+    rows: Rows, layout: Layout, forced: Array, search: Search, terms: Array, tables: Array
+) -> tuple[Array, Array]:
+    """Estimate from all rows the terms that a sample gave, and add main effects that it missed.
+
+    The rows come with the values that those terms fit.
+    """
+    model, members = _empty_model(layout), [_everyone(rows)] * MOST_SUBGROUPS
+    for t in range(len(terms)):
+        for field in range(4):
+            model.terms[t, field] = terms[t, field]
+        for b in range(_width(layout, terms[t, PREDICTOR])):
+            model.tables[t, b] = tables[terms[t, TABLE] + b]
+        if terms[t, OPENS]:
+            among = members[terms[t, WITHIN]]
+            inside = _select(rows, np.int64(terms[t, PREDICTOR]), among, model.tables[t])[0]
+            members[terms[t, OPENS]] = inside.copy()
+    _backfit(rows, layout, model, len(terms), members, forced)
+    least = search.main_evidence
+    count = _add_effects(rows, layout, model, len(terms), 0, members[0], forced, least)
+    _backfit(rows, layout, model, count, members, forced)
+    return _packed(layout, model, count)
+
+
+@kernel
+def _empty_model(layout: Layout) -> _Model:
+    room, widest = _MOST_TERMS + len(layout.is_ordered), 1
+    for j in range(len(layout.is_ordered)):
+        widest = max(widest, _width(layout, j))
+    terms, tables = np.zeros((room, 4), np.int32), np.empty((room, widest))
+    interest = np.zeros(len(layout.is_ordered))
+    return _Model(terms, tables, np.zeros(room), np.zeros((4, widest)), interest)
+
+
+@kernel
+def _everyone(rows: Rows) -> Array:
+    """Set the slopes of all rows from their fitted values, and give those rows."""
+    inside = np.empty(len(rows.y), np.uint32)
+    for i in range(len(inside)):
+        inside[i] = i
+        _set_slopes(rows, i, rows.fitted[i])
+    return inside
+
+
+@inner_kernel
+def _set_slopes(rows: Rows, i: int, fitted: float) -> None:
+    if rows.is_binary:
+        residual = rows.weights[i] * (rows.y[i] - 1 + 1 / (1 + fitted))
+        rows.slopes[i, 0], rows.slopes[i, 1] = residual, abs(residual) / 2
+    else:
+        rows.slopes[i, 0] = rows.weights[i] * (rows.y[i] - fitted)
+        rows.slopes[i, 1] = rows.weights[i]
+
+
+@kernel
 def _add_effects(
     rows: Rows,
     layout: Layout,
@@ -121,9 +167,15 @@ def _add_effects(
     promise = np.empty(len(forced))
     for j in range(len(forced)):
         promise[j] = -math.inf
-        if _width(layout, j) > 1 and count < len(model.terms) and not _has(model, count, group, j):
+        if (
+            _is_tried(layout, model, j)
+            and count < len(model.terms)
+            and not _has(model, count, group, j)
+        ):
             model.tables[count, : _width(layout, j)] = 0
             promise[j] = _estimate(rows, layout, model, count, j, inside, False)
+            if not group:
+                model.interest[j] = promise[j]
             if forced[j] and not group:
                 promise[j] = max(promise[j], least_evidence + 1)
     while count < len(model.terms):
@@ -149,7 +201,7 @@ def _backfit(
     """Estimate each effect again given the others. Main effects come last, to fit the margins."""
     for t in range(count - 1, -1, -1):
         if not model.terms[t, OPENS]:
-            group, j = model.terms[t, WITHIN], model.terms[t, PREDICTOR]
+            group, j = model.terms[t, WITHIN], np.int64(model.terms[t, PREDICTOR])
             is_forced = forced[j] and not group
             model.evidence[t] = _estimate(rows, layout, model, t, j, members[group], is_forced)
             _accept(rows, layout, model, t, members[group])
@@ -185,7 +237,7 @@ def _tally(rows: Rows, j: int, inside: Array, total: Array, information: Array) 
 @inner_kernel
 def _accept(rows: Rows, layout: Layout, model: _Model, t: int, inside: Array) -> None:
     """Move term `t` to the table that `_estimate` has found."""
-    j = model.terms[t, PREDICTOR]
+    j = np.int64(model.terms[t, PREDICTOR])
     step = model.work[2, : _width(layout, j)]
     for b in range(len(step)):
         step[b] -= model.tables[t, b]
@@ -197,20 +249,18 @@ def _accept(rows: Rows, layout: Layout, model: _Model, t: int, inside: Array) ->
 
 @inner_kernel
 def _move(rows: Rows, j: int, inside: Array, step: Array, factor: Array) -> None:
-    bins, y, weights, fitted, slopes = rows.bins[j], rows.y, rows.weights, rows.fitted, rows.slopes
+    bins, fitted = rows.bins[j], rows.fitted
     if not rows.is_binary:
         for i in inside:
             fitted[i] += step[bins[i]]
-            slopes[i, 0], slopes[i, 1] = weights[i] * (y[i] - fitted[i]), weights[i]
+            _set_slopes(rows, np.int64(i), fitted[i])
         return
     # Odds are multiplied, which takes one exponential for each bin and none for each row.
     for b in range(len(step)):
         factor[b] = math.exp(step[b])
     for i in inside:
-        odds = fitted[i] * factor[bins[i]]
-        residual = weights[i] * (y[i] - 1 + 1 / (1 + odds))
-        fitted[i] = odds
-        slopes[i, 0], slopes[i, 1] = residual, abs(residual) / 2
+        fitted[i] *= factor[bins[i]]
+        _set_slopes(rows, np.int64(i), fitted[i])
 
 
 @kernel
@@ -222,8 +272,10 @@ def _propose(
     Of two sides the smaller is taken, since the effects outside it already describe the other.
     """
     for t in range(first, count):
-        j = model.terms[t, PREDICTOR]
+        j = np.int64(model.terms[t, PREDICTOR])
         width = _width(layout, j)
+        if not _is_tried(layout, model, j):
+            continue
         effect, information = model.tables[t, :width], model.work[1, :width]
         _tally(rows, j, inside, model.work[0, :width], information)
         order = np.argsort(effect)
@@ -256,7 +308,7 @@ def _propose_halves(rows: Rows, layout: Layout, model: _Model, count: int, insid
     some = inside[::step].copy()
     for j in range(len(layout.is_ordered)):
         width = _width(layout, j)
-        if width < 2 or count + 2 > _MOST_TERMS // 2:
+        if not _is_tried(layout, model, j) or count + 2 > _MOST_TERMS // 2:
             continue
         information = model.work[1, :width]
         _tally(rows, j, some, model.work[0, :width], information)
@@ -266,7 +318,7 @@ def _propose_halves(rows: Rows, layout: Layout, model: _Model, count: int, insid
             below += information[b]
         half, promise = _select(rows, j, some, model.tables[count])[0], 0.0
         for other in range(len(layout.is_ordered)):
-            if other != j and _width(layout, other) > 1:
+            if other != j and _is_tried(layout, model, other):
                 model.tables[count + 1, : _width(layout, other)] = 0
                 evidence = _estimate(rows, layout, model, count + 1, other, half, False)
                 promise = max(promise, evidence * step)
@@ -337,6 +389,20 @@ def _packed(layout: Layout, model: _Model, count: int) -> tuple[Array, Array]:
                 size += 1
             used += 1
     return terms, tables
+
+
+@kernel
+def _screen(model: _Model, count: int) -> None:
+    for t in range(count):
+        model.interest[model.terms[t, PREDICTOR]] = model.evidence[t]
+    if len(model.interest) > 2 * _KEPT:
+        for j in np.argsort(model.interest)[:-_KEPT]:
+            model.interest[j] = -math.inf
+
+
+@inner_kernel
+def _is_tried(layout: Layout, model: _Model, j: int) -> bool:
+    return _width(layout, j) > 1 and model.interest[j] > -math.inf
 
 
 @inner_kernel

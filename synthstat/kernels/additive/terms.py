@@ -7,11 +7,14 @@ score, or opens a narrower subgroup for the bins at which its table is not zero.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.compiler import inner_kernel, kernel
 
 WITHIN, PREDICTOR, TABLE, OPENS = range(4)  # the fields of a term; OPENS is 0 if it adds
-MOST_SUBGROUPS = 63  # a row's subgroups are the bits of one integer
+MOST_SUBGROUPS = 63
+BLOCK = 4096  # the rows that are scored together
 
 
 class Layout(NamedTuple):
@@ -23,21 +26,44 @@ class Layout(NamedTuple):
     spacing: Array  # by bin: the share of the scale up to the next bin, or 0 if it is off the scale
 
 
-@inner_kernel
-def score_row(terms: Array, tables: Array, first: int, last: int, bins: Array, row: int) -> float:
-    """The sum of the terms from `first` up to `last` for one row."""
-    score, inside = 0.0, 1
-    for t in range(first, last):
-        value = tables[terms[t, TABLE] + bins[terms[t, PREDICTOR], row]]
-        applies = inside >> terms[t, WITHIN] & 1
-        if terms[t, OPENS]:
-            inside |= (applies & (value != 0)) << terms[t, OPENS]
-        else:
-            score += applies * value
-    return score
-
-
-@inner_kernel
+@kernel
 def score_rows(terms: Array, tables: Array, bins: Array, out: Array) -> None:
-    for row in range(len(out)):
-        out[row] = score_row(terms, tables, 0, len(terms), bins, row)
+    members, scores = room_for_block()
+    for start in range(0, len(out), BLOCK):
+        size = min(BLOCK, len(out) - start)
+        for row in range(size):
+            members[0, row] = row
+        score_block(terms, tables, bins, start, size, members, scores)
+        for row in range(size):
+            out[start + row] = scores[row]
+
+
+@kernel
+def room_for_block() -> tuple[Array, Array]:
+    """The last place for the members of a subgroup holds their number."""
+    return np.empty((MOST_SUBGROUPS, BLOCK + 1), np.uint16), np.empty(BLOCK)
+
+
+@inner_kernel
+def score_block(
+    terms: Array, tables: Array, bins: Array, start: int, size: int, members: Array, scores: Array
+) -> None:
+    """Score the `size` rows that `members[0]` lists, counted from `start`.
+
+    A term visits only its subgroup's rows, and a block of them stays in the processor's cache.
+    """
+    members[0, BLOCK] = size
+    for row in members[0, :size]:
+        scores[row] = 0
+    for t in range(len(terms)):
+        table, column = tables[terms[t, TABLE] :], bins[terms[t, PREDICTOR], start:]
+        rows, opened = members[terms[t, WITHIN]], members[terms[t, OPENS]]
+        if not terms[t, OPENS]:
+            for place in range(rows[BLOCK]):
+                scores[rows[place]] += table[column[rows[place]]]
+            continue
+        count = 0
+        for place in range(rows[BLOCK]):
+            opened[count] = rows[place]
+            count += table[column[rows[place]]] != 0
+        opened[BLOCK] = count

@@ -39,6 +39,14 @@ def count_people(units: Array, rows: Array, crowd: Crowd) -> int:
 
 
 @inner_kernel
+def smaller_side(tally: Tally, line: Line, cut: int, size: int) -> int:
+    left = 0
+    for position in range(cut):
+        left += int(tally.size[line.order[position]])
+    return min(left, size - left)
+
+
+@inner_kernel
 def close_thin_cuts(
     codes: Array,
     units: Array,

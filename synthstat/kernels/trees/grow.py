@@ -7,7 +7,7 @@ import numpy as np
 from synthstat.core.types import Array
 from synthstat.kernels.compiler import inner_kernel
 from synthstat.kernels.trees.block import Block, gather, scatter
-from synthstat.kernels.trees.crowds import Crowd, close_thin_cuts, count_people
+from synthstat.kernels.trees.crowds import Crowd, close_thin_cuts, count_people, smaller_side
 from synthstat.kernels.trees.independence import (
     effective_size,
     evidence,
@@ -28,6 +28,7 @@ from synthstat.kernels.trees.tally import (
     weigh_groups,
 )
 
+KEPT = 24  # predictors, where a wide table is screened
 _STEPS_PER_CALL = 20_000_000  # rows times predictors: a fraction of a second
 
 
@@ -45,6 +46,7 @@ class Workspace(NamedTuple):
     block: Block
     waiting: Array  # nodes. The smaller child is grown first, so at most log2(rows) wait
     candidates: Array  # for each of those, its predictors
+    gains: Array  # of each candidate, in the node at hand
 
 
 class Progress(NamedTuple):
@@ -151,8 +153,12 @@ def _choose(
     size, tally, line, candidates = len(rows), work.tally, work.line, work.candidates[top]
     if size < limits.minsplit:
         return -1, 0
-    if problem.n_units and count_people(problem.units, rows, work.crowd) < limits.minsplit:
-        return -1, 0
+    people = 0  # stands for many, of whom some may repeat
+    if problem.n_units and size < limits.minsplit * problem.largest_unit:
+        people = count_people(problem.units, rows, work.crowd)
+        if people < limits.minsplit:
+            return -1, 0
+    has_repeats = problem.n_units and people < size
     n_classes, impurity = _describe(problem, rows, work.response)
     if impurity <= least_gain:
         return -1, 0
@@ -169,7 +175,7 @@ def _choose(
         _shuffle(candidates, work.random)
     best_merit, best_column, best_groups, tried = -np.inf, -1, 0, 0
     for i in range(len(candidates)):
-        column = candidates[i]
+        column, work.gains[i] = candidates[i], 0
         if column < 0 or (tried >= limits.mtry and best_column >= 0):
             continue
         codes, ordered = problem.codes[column], problem.ordered[column]
@@ -187,10 +193,11 @@ def _choose(
             weigh_groups(codes, problem.weights, rows, groups, tally, work.scratch)
         line_up(tally, groups, total, ordered, line)
         gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
-        if problem.n_units and gain > least_gain and (testing or gain > best_merit):
+        is_wanted = has_repeats and gain > least_gain and (testing or gain > best_merit)
+        if is_wanted and smaller_side(tally, line, cut, size) < least * problem.largest_unit:
             close_thin_cuts(codes, problem.units, rows, tally, groups, least, line, work.crowd)
             gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
-        merit = gain
+        merit = work.gains[i] = gain
         if testing:
             merit = evidence(tally, groups, total, effective, mass, ordered, line.by_class)
         if gain > least_gain and merit - TIE * abs(merit) > best_merit:
@@ -200,7 +207,19 @@ def _choose(
                 work.levels[group] = 2 * tally.code[group] + (position >= cut)
     if testing and not is_significant(best_merit, tried, limits.mincriterion):
         return -1, 0
+    if size <= limits.screened_rows and tried > KEPT:
+        _strike_out_worst(candidates, work.gains)
     return best_column, best_groups
+
+
+@inner_kernel
+def _strike_out_worst(candidates: Array, gains: Array) -> None:
+    for i in range(len(candidates)):
+        better = 0
+        for j in range(len(candidates) if candidates[i] >= 0 else 0):
+            better += gains[j] > gains[i]
+        if better >= KEPT:
+            candidates[i] = -1
 
 
 @inner_kernel

@@ -8,7 +8,7 @@ from synthstat.core.parallel.threads import in_slices, stop_if_cancelled
 from synthstat.core.types import Array, Rng
 from synthstat.kernels.trees.block import allocate_block, gather, rows_in_cache, scatter
 from synthstat.kernels.trees.crowds import allocate_crowd
-from synthstat.kernels.trees.grow import Progress, Workspace, grow
+from synthstat.kernels.trees.grow import KEPT, Progress, Workspace, grow
 from synthstat.kernels.trees.nodes import N_FIELDS, SIZE, START, renumber
 from synthstat.kernels.trees.problem import Limits, Problem
 from synthstat.kernels.trees.split import allocate_line
@@ -17,6 +17,7 @@ from synthstat.kernels.trees.tally import allocate
 
 # The size of a branch must not follow the number of threads, lest the tree do.
 _BRANCH_ROWS, _BRANCH_CELLS = 200_000, 8_000_000
+_SCREENED_SHARE = 3
 _SEEDS = (1, 2**31 - 1)
 
 
@@ -29,6 +30,10 @@ class Grown(NamedTuple):
 def grow_nodes(problem: Problem, rows: Array, limits: Limits, rng: Rng) -> Grown:
     """Rearrange `rows` leaf by leaf. A large tree is a trunk, with a branch on each of its tips."""
     seed = rng.integers(*_SEEDS, size=1)[0]
+    if problem.n_units:
+        problem = problem._replace(largest_unit=int(np.bincount(problem.units[rows]).max()))
+    if limits.mincriterion < 0 and limits.mtry >= len(problem.columns) > 2 * KEPT:
+        limits = limits._replace(screened_rows=len(rows) // _SCREENED_SHARE)
     most = min(_BRANCH_ROWS, _BRANCH_CELLS // (len(problem.columns) + 1))
     if len(rows) <= max(most, _BRANCH_ROWS) or limits.minsplit > most:
         return _Grower(problem, len(rows), limits).grow(rows, seed)
@@ -85,6 +90,7 @@ class _Grower:
             block=allocate_block(problem, rows_in_cache(problem)),
             waiting=np.zeros(depth, np.int64),
             candidates=np.zeros((depth, len(problem.columns)), np.int64),
+            gains=np.zeros(len(problem.columns)),
         )
 
     def grow(self, rows: Array, seed: int, least_gain: float = -1.0) -> Grown:

@@ -17,6 +17,7 @@ class Problem(NamedTuple):
     weights: Array = np.zeros(0)  # by row of the table, if there are any
     units: Array = np.zeros(0, np.int64)  # by row of the table, if rows can share a person
     n_units: int = 0
+    largest_unit: int = 1  # the most rows that one person has; `grow_nodes` sets it
 
 
 class Limits(NamedTuple):
@@ -26,3 +27,4 @@ class Limits(NamedTuple):
     mtry: int
     mincriterion: float  # negative to split by impurity alone
     typical_rows: int = 0  # with weights, a small leaf must weigh as much as so many typical rows
+    screened_rows: int = 0  # below a node of so few rows, only its best predictors are tried

@@ -16,7 +16,6 @@ from synthstat.core.errors import DataError, PlanError
 from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.threads import PROGRESS, stop_if_cancelled
 from synthstat.core.types import Array, Rng
-from synthstat.core.units import unit_shares
 from synthstat.methods.conditional.auto.features import Features
 from synthstat.methods.neural.drawing import FromNoise, Generator, InTurn, NeuralSampler
 from synthstat.methods.neural.encoding import Classes, basis
@@ -67,7 +66,7 @@ class Training:
         self.columns, classes = zip(
             *(Classes.of(block, name, rng) for name in block.names), strict=True
         )
-        self.features, axes = Features.fit(x, unit_shares(x.units))
+        self.features, axes = Features.fit(x)
         sizes, self.real = list(map(len, self.columns)), np.column_stack(classes)
         if sum(sizes) > _MOST_CLASSES:
             raise PlanError(f"Its columns have over {_MOST_CLASSES:,} classes. Give it fewer.")

@@ -16,12 +16,14 @@ _CONVINCING = 5  # the gain in log likelihood that it takes to doubt the leaves
 
 class _Tally:
     def __init__(self, keys: Array, weights: Array | None = None) -> None:
-        self._keys, self._counts = np.unique(np.append(keys, -1), return_counts=True)
-        if weights is not None:
-            self._counts = np.bincount(np.searchsorted(self._keys, keys), weights, len(self._keys))
+        keys = np.append(keys, -1)
+        self._keys, self._counts = np.unique(keys, return_counts=True)
+        if weights is not None and np.ptp(weights):
+            self._counts = np.bincount(np.unique(keys, return_inverse=True)[1][:-1], weights)
 
     def __getitem__(self, keys: Array) -> Array:
-        found = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        order, found = np.argsort(keys), np.empty(len(keys), np.int64)  # in order is far quicker
+        found[order] = np.searchsorted(self._keys, keys[order]).clip(max=len(self._keys) - 1)
         return np.where(self._keys[found] == keys, self._counts[found], 0)
 
 

@@ -1,13 +1,17 @@
 """Fit one additive model, with the evidence of its rows discounted for weights and for repeats."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
+from synthstat.core.seeds import stream
 from synthstat.core.types import Array
-from synthstat.core.units import MANY
-from synthstat.kernels.additive.fitting import Rows, Search, fit_terms
+from synthstat.core.units import MANY, unit_shares
+from synthstat.kernels.additive.fitting import Rows, Search, fit_terms, refit_terms
+from synthstat.kernels.additive.residuals import dispersion, sure_beyond
 from synthstat.kernels.additive.terms import Layout, score_rows
 from synthstat.methods.conditional.auto.zeros import AMPLE
 
@@ -24,7 +28,8 @@ _SEARCH = Search(
 _SEARCH_OF_MEAN = _SEARCH._replace(sweeps=8, is_thorough=True)
 _REFITS = 3
 _CLEARLY_LESS = 0.75
-_NEGLIGIBLE = -3.0  # log odds
+# Subgroups are sought in a sample of a large table, which each decision has its share of.
+_SEARCHED_ROWS, _LEAST_SEARCHED = 40_000, 4000
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,21 +38,39 @@ class Sample:
 
     bins: Array  # a row for each predictor
     weights: Array
-    units: Array | None  # None if each row is its own
     shares: Array  # of each row in its unit
+    repeats: Array  # from 1, the units that have several rows; 0 for the others
+    sums: Array  # room for a sum for each of those
+    whole: int  # the rows of the column
+
+    @classmethod
+    def of(cls, bins: Array, weights: Array, units: Array) -> Self:
+        shares, repeats = unit_shares(units), np.zeros(len(units), np.int32)
+        repeats[shares < 1] = pd.factorize(units[shares < 1])[0] + 1
+        return cls(bins, weights, shares, repeats, np.zeros(repeats.max() + 1), len(units))
 
     def take(self, rows: Array) -> Self:
-        units = None if self.units is None else self.units[rows]
-        return type(self)(
-            self.bins.take(rows, axis=1), self.weights[rows], units, self.shares[rows]
-        )
+        if len(rows) == len(self.weights):
+            return self
+        parts = (self.bins, self.weights, self.shares, self.repeats)
+        return type(self)(*(part.take(rows, axis=-1) for part in parts), self.sums, self.whole)
 
-    def design_effect(self, residuals: Array) -> float:
-        """How many times more a weighted sum of residuals varies than its weights suggest."""
-        weighted = self.weights * residuals
-        by_row = np.sum(weighted**2)
-        by_unit = by_row if self.units is None else np.sum(np.bincount(self.units, weighted) ** 2)
-        return float(max(by_unit, by_row) / (np.sum(weighted * residuals) or 1)) or 1.0
+    def searched(self, sides: Array) -> Array | None:
+        """Sample a large table, with as many rows of each side as there are to be had."""
+        size = len(sides)
+        wanted = max(_SEARCHED_ROWS * size / self.whole, _LEAST_SEARCHED)
+        if size <= 2 * wanted:
+            return None
+        sizes = np.bincount(sides)
+        chances = wanted / len(sizes) / sizes
+        return np.flatnonzero(stream(size).random(size, np.float32) < chances.astype("f4")[sides])
+
+    def dispersion(self, y: Array, fitted: Array, is_binary: bool) -> float:
+        return dispersion(y, fitted, is_binary, self.weights, self.repeats, self.sums)
+
+    def rows(self, y: Array, fitted: Array, is_binary: bool, discount: float) -> Rows:
+        weights, slopes = self.weights / discount, np.empty((len(y), 2))
+        return Rows(self.bins, y, weights, self.shares, is_binary, fitted, slopes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,54 +86,55 @@ class Additive:
 
 def fit_number(sample: Sample, y: Array, layout: Layout, forced: Array) -> Additive:
     """A model of the mean of `y`, which has a mean of 0 and a variance of about 1."""
-    return _fit(sample, y, layout, forced, None)[0]
+    return _fit(sample, y, layout, forced, is_binary=False)[0]
 
 
 def fit_decision(
     sample: Sample, yes: Array, layout: Layout, forced: Array
 ) -> tuple[Additive, tuple[float, float, float]]:
     """A model of the log odds, with its constant and the limits beyond which the answer is sure."""
-    odds = np.sum(sample.weights * yes) / np.sum(sample.weights * ~yes)
+    y = yes.astype(float)
+    constant = math.log(_odds(sample, y))
     if not len(sample.bins):
-        return Additive(np.zeros((0, 4), np.int32), np.zeros(0, np.float32)), (
-            np.log(odds),
-            -np.inf,
-            np.inf,
-        )
-    model, fitted = _fit(sample, yes.astype(float), layout, forced, odds)
-    if not len(model.terms):
-        return model, (np.log(odds), -np.inf, np.inf)
-    scores = np.log(fitted)
-    limits = _never_below(scores, yes, sample.shares), -_never_below(-scores, ~yes, sample.shares)
-    return model, (np.log(odds), *limits)
+        nothing = Additive(np.zeros((0, 4), np.int32), np.zeros(0, np.float32))
+        return nothing, (constant, -np.inf, np.inf)
+    model, fitted = _fit(sample, y, layout, forced, is_binary=True)
+    return model, (constant, *sure_beyond(y, fitted, sample.shares, AMPLE))
 
 
-def _never_below(scores: Array, yes: Array, shares: Array) -> float:
-    """Log odds below which ample rows all say no. This finds zeros that take several predictors."""
-    limit = min(scores[yes].min() - 1, _NEGLIGIBLE)
-    expected = shares[scores < limit].sum() * shares[yes].sum() / shares.sum()
-    return float(limit) if expected >= AMPLE else -np.inf
+def _odds(sample: Sample, y: Array) -> float:
+    return float(np.einsum("i,i", sample.weights, y) / np.einsum("i,i", sample.weights, 1 - y))
 
 
 def _fit(
-    sample: Sample, y: Array, layout: Layout, forced: Array, odds: float | None
+    sample: Sample, y: Array, layout: Layout, forced: Array, is_binary: bool
+) -> tuple[Additive, Array]:
+    """Give the model and its fitted values. Its effects rest on all rows, whichever are searched.
+
+    Sampling by the answer changes only the constant of the log odds (Prentice and Pyke 1979).
+    """
+    some = sample.searched(((y > 0) & is_binary).view(np.uint8))
+    if some is None:
+        return _search(sample, y, layout, forced, is_binary)
+    model = _search(sample.take(some), y[some], layout, forced, is_binary)[0]
+    fitted = model.scores(sample.bins)
+    if is_binary:
+        fitted = _odds(sample, y) * np.exp(fitted, out=fitted)
+    rows = sample.rows(y, fitted, is_binary, sample.dispersion(y, fitted, is_binary))
+    return Additive(*refit_terms(rows, layout, forced, _SEARCH, model.terms, model.tables)), fitted
+
+
+def _search(
+    sample: Sample, y: Array, layout: Layout, forced: Array, is_binary: bool
 ) -> tuple[Additive, Array]:
     """Fit again while the residuals show that the rows were discounted too much."""
-    is_binary = odds is not None
-
-    def dispersion(fitted: Array) -> float:
-        residuals = y - (fitted / (1 + fitted) if is_binary else fitted)
-        variance = 1 if is_binary else np.average(residuals**2, weights=sample.weights)
-        return sample.design_effect(residuals) * max(float(variance), 1e-3)
-
     search = _SEARCH if is_binary else _SEARCH_OF_MEAN
-    start = np.full(len(y), odds or 0.0)
-    assumed = dispersion(start)
+    start = np.full(len(y), _odds(sample, y) if is_binary else 0.0)
+    assumed = sample.dispersion(y, start, is_binary)
     for _ in range(_REFITS):
-        fitted, weights, slopes = start.copy(), sample.weights / assumed, np.empty((len(y), 2))
-        rows = Rows(sample.bins, y, weights, sample.shares, is_binary, fitted, slopes)
+        rows = sample.rows(y, start.copy(), is_binary, assumed)
         model = Additive(*fit_terms(rows, layout, forced, search))
-        if (found := dispersion(fitted)) > _CLEARLY_LESS * assumed:
+        if (found := sample.dispersion(y, rows.fitted, is_binary)) > _CLEARLY_LESS * assumed:
             break
         assumed = found
-    return model, fitted
+    return model, rows.fitted

@@ -7,7 +7,6 @@ import numpy as np
 
 from synthstat.core.parallel.threads import in_slices, stop_if_cancelled
 from synthstat.core.types import Array, Rng
-from synthstat.core.units import unit_shares
 from synthstat.kernels.additive import choices
 from synthstat.kernels.additive.choices import FIRST, IF_NO, LAST, LOW
 from synthstat.kernels.additive.terms import TABLE, Layout
@@ -28,9 +27,9 @@ class Location:
     model: Additive
     cuts: Array
 
-    def beside(self, bins: Array) -> Array:
-        location = np.searchsorted(self.cuts, self.model.scores(bins), "right")
-        return np.vstack([bins, location.astype(bins.dtype)])
+    def fill(self, bins: Array) -> None:
+        """Put the location in the last row of `bins`."""
+        bins[-1] = np.searchsorted(self.cuts, self.model.scores(bins), "right")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,10 +47,10 @@ class ClassModel:
     @classmethod
     def fit(cls, x: Predictors, y: Array, weights: Array, is_ordered: bool) -> Self:
         """`y` has two classes or more, numbered from 0, all of which occur."""
-        shares = unit_shares(x.units)
-        features, axes = Features.fit(x, shares)
-        units = None if shares.min() == 1 else np.unique(x.units, return_inverse=True)[1]
-        sample, layout = Sample(features.of(x), weights, units, shares), layout_of(axes)
+        features, axes = Features.fit(x)
+        bins, layout = features.of(x, spare=1), layout_of(axes)
+        sample = Sample.of(bins[:-1], weights, x.units)
+        shares = sample.shares
         sizes = np.bincount(y, shares)
         counts = np.zeros((layout.starts[-1], len(sizes)))
         choices.cross_tabulate(sample.bins, layout.starts, y, shares, counts)
@@ -65,7 +64,8 @@ class ClassModel:
         if is_ordered and axes and len(sizes) > 2:
             scores = _normal_scores(np.bincount(y, weights))
             location, axis = _fit_location(sample, scores[y], layout)
-            sample = replace(sample, bins=location.beside(sample.bins))
+            location.fill(bins)
+            sample = replace(sample, bins=bins)
             layout = layout_of([*axes, axis])
             forced = np.column_stack(
                 [forced, _variance_shares(decisions, scores, sizes) > _TELLING]
@@ -76,24 +76,16 @@ class ClassModel:
         return cls(features, location, order, decisions, log_odds, model, zeros)
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
-        bins, uniforms, drawn = self.features.of(x), rng.random(len(x)), np.empty(len(x), int)
-        tree, zeros = (
-            (self.decisions, self.log_odds, self.model.terms, self.model.tables),
-            self.zeros,
-        )
+        bins, uniforms = self.features.of(x, spare=1), rng.random(len(x))
+        drawn = np.empty(len(x), int)
+        tree = self.decisions, self.log_odds, self.model.terms, self.model.tables
+        zeros = self.zeros.allowed, self.zeros.limiting
 
         def choose(part: slice) -> None:
             some = np.ascontiguousarray(bins[:, part])
-            some = self.location.beside(some) if self.location else some
-            choices.choose(
-                *tree,
-                zeros.allowed,
-                zeros.limiting,
-                some,
-                uniforms[part],
-                zeros.room(),
-                drawn[part],
-            )
+            if self.location:
+                self.location.fill(some)
+            choices.choose(*tree, *zeros, some, uniforms[part], drawn[part])
 
         in_slices(choose, len(x))
         return self.order[drawn]
@@ -110,6 +102,8 @@ def _normal_scores(sizes: Array) -> Array:
 
 def _fit_location(sample: Sample, scores: Array, layout: Layout) -> tuple[Location, Axis]:
     model = fit_number(sample, scores, layout, np.ones(len(sample.bins), bool))
+    some = sample.searched(np.zeros(len(scores), np.uint8))
+    sample = sample if some is None else sample.take(some)
     distinct, rank = np.unique(model.scores(sample.bins), return_inverse=True)
     firsts, axis = scale_of(distinct, np.bincount(rank, sample.shares), _LOCATION_BINS)
     return Location(model, distinct[firsts[1:]] / 2 + distinct[firsts[1:] - 1] / 2), axis
@@ -128,10 +122,7 @@ def _fit_decisions(
     sample: Sample, y: Array, layout: Layout, decisions: Array, zeros: Zeros, forced: Array
 ) -> tuple[Array, Additive]:
     """Give each decision's constant and limits, and all terms, to which `decisions` then points."""
-    is_open = np.zeros(len(y), np.int64)
-    choices.open_decisions(
-        decisions, zeros.allowed, zeros.limiting, sample.bins, y, zeros.room(), is_open
-    )
+    is_open = choices.open_decisions(decisions, zeros.allowed, zeros.limiting, sample.bins, y)
     log_odds = np.tile([0, -np.inf, np.inf], (len(decisions), 1))
     terms, tables = [np.zeros((0, 4), np.int32)], [np.zeros(0, np.float32)]
     n_terms = n_entries = 0
@@ -140,10 +131,13 @@ def _fit_decisions(
         stop_if_cancelled()
         rows, depth = reaching.pop(number)
         yes = y[rows] >= middle
-        reaching |= {if_no: (rows[~yes], depth + 1), if_yes: (rows[yes], depth + 1)}
+        for following, side in ((if_no, ~yes), (if_yes, yes)):
+            if following:
+                reaching[following] = rows.compress(side), depth + 1
         # A row that the zeros leave no choice says nothing about those that have one.
         chooses = (is_open[rows] >> depth & 1).astype(bool)
-        rows, yes = rows[chooses], yes[chooses]
+        if not chooses.all():
+            rows, yes = rows.compress(chooses), yes.compress(chooses)
         if yes.all() or not yes.any():
             log_odds[number, 0] = np.log((yes.sum() + 0.5) / ((~yes).sum() + 0.5))
             continue

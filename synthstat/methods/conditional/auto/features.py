@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from synthstat.core.binning import even_runs
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import Column
-from synthstat.core.types import Array
-from synthstat.core.units import FEW, count_units
+from synthstat.core.types import Array, Name
+from synthstat.core.units import FEW, count_units, unit_shares
 from synthstat.kernels.additive.terms import Layout
 from synthstat.methods.bins import Bins
 from synthstat.methods.predictors import Predictors
@@ -34,22 +35,38 @@ class Features:
     bins: tuple[Bins, ...]
 
     @classmethod
-    def fit(cls, x: Predictors, shares: Array) -> tuple[Self, list[Axis]]:
-        units, found = x.units, []
-        for name, column in zip(x.names, x.columns, strict=True):
-            codes = x.table.codes_of(name)[x.rows]
-            if column.kind is Kind.CATEGORY:
-                found.append(_for_levels(column, count_units(codes, units, column.n_codes)))
-            else:
-                found.append(_for_scale(column, np.bincount(codes, shares, column.n_codes)))
+    def fit(cls, x: Predictors) -> tuple[Self, list[Axis]]:
+        table = x.table
+        if _is_most(x):
+            whole = Predictors(table, x.names, table.all_rows())
+            found = [table.derived(n, "bins", partial(_fit_bins, whole, n)) for n in x.names]
+        else:
+            found = [_fit_bins(x, name) for name in x.names]
         return cls(tuple(bins for bins, _ in found)), [axis for _, axis in found]
 
-    def of(self, x: Predictors) -> Array:
-        """Give the bins of these rows, with a row for each predictor."""
-        binned = np.empty((len(self.bins), len(x)), np.uint16)
-        for row, bins, name in zip(binned, self.bins, x.names, strict=True):
-            row[:] = bins.of(x.cells(name))
+    def of(self, x: Predictors, spare: int = 0) -> Array:
+        """Give the bins of these rows, with a row for each predictor and some `spare` ones."""
+        binned, table = np.empty((len(self.bins) + spare, len(x)), np.uint16), x.table
+        is_all = len(x) == table.size and (x.rows[1:] > x.rows[:-1]).all()
+        for row, bins, name in zip(binned, self.bins, x.names, strict=False):
+            if _is_most(x):
+                whole = table.derived(name, bins, partial(bins.of, table.cells[name]))
+                row[:] = whole if is_all else whole[x.rows]
+            else:
+                row[:] = bins.of(x.cells(name))
         return binned
+
+
+def _is_most(x: Predictors) -> bool:
+    """Models of most of a table's rows share the bins of the whole table, which saves time."""
+    return 2 * len(x) > x.table.size
+
+
+def _fit_bins(x: Predictors, name: Name) -> tuple[Bins, Axis]:
+    column, codes = x.table.columns[name], x.table.codes_of(name)[x.rows]
+    if column.kind is Kind.CATEGORY:
+        return _for_levels(column, count_units(codes, x.units, column.n_codes))
+    return _for_scale(column, np.bincount(codes, unit_shares(x.units), column.n_codes))
 
 
 def _for_levels(column: Column, units: Array) -> tuple[Bins, Axis]:

@@ -31,7 +31,3 @@ class Zeros:
         predictors = np.unique(np.searchsorted(layout.starts, limiting_bins, "right") - 1)
         words = np.packbits(allowed, axis=1, bitorder="little").view(np.int64)
         return cls(words, np.column_stack([predictors, layout.starts[predictors]]))
-
-    def room(self) -> Array:
-        """Room for a kernel to work out one row's classes in."""
-        return np.zeros(self.allowed.shape[1], np.int64)
