@@ -11,8 +11,8 @@ from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import DataError, PlanError, as_names, listing
 from synthstat.core.notes import Note, caution
-from synthstat.core.result import Measure
 from synthstat.core.parallel.threads import parallel_map
+from synthstat.core.result import Measure
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.units import count_units

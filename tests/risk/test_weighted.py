@@ -70,7 +70,7 @@ def test_the_posterior_says_what_it_does_not_model(data):
 
     syn = ss.synthesize(data, {"age": "norm"}, weights=ss.Weights("w", "sample"), seed=1)
     assert "weights_ignored" in kinds(syn)
-    with pytest.raises(ss.SynthstatError, match="'age' were changed.*upper bound"):
+    with pytest.raises(ss.SynthstatError, match=r"'age' were changed.*upper bound"):
         kinds(sdc.round_values(syn, "age", base=5))
 
 
