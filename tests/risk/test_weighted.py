@@ -64,14 +64,12 @@ def test_the_posterior_allows_for_weighted_draws(tmp_path):
         assert found.tolist() == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_posterior_says_what_it_does_not_model(data):
-    def kinds(synthesis):
-        return {note.kind for note in risk.bayesian(data, synthesis, target="age").notes}
-
+def test_the_posterior_refuses_what_it_does_not_model(data):
     syn = ss.synthesize(data, {"age": "norm"}, weights=ss.Weights("w", "sample"), seed=1)
-    assert "weights_ignored" in kinds(syn)
+    with pytest.raises(ss.SynthstatError, match="'age' has a weighted model"):
+        risk.bayesian(data, syn, target="age")
     with pytest.raises(ss.SynthstatError, match=r"'age' were changed.*upper bound"):
-        kinds(sdc.round_values(syn, "age", base=5))
+        risk.bayesian(data, sdc.round_values(syn, "age", base=5), target="age")
 
 
 def test_a_stored_synthesis_is_attacked_by_its_own_methods_and_order(data, tmp_path):

@@ -60,14 +60,18 @@ class Models:
         if not release.is_self_weighting:
             return None
         if release.weight_column not in original:
-            self._note_unweighted(release.weight_column)
-            return None
+            raise DataError(
+                f"The models were weighted by {release.weight_column!r}, which the original lacks. "
+                "Add that column."
+            )
         return weights_of([original], release.weight_column, [])[0]
 
-    def _note_unweighted(self, name: Name) -> None:
-        if self._exposure.release.is_self_weighting:
-            message = "The attack leaves out the weights; a record with a large one leaks more."
-            self._exposure.note(name, "weights_ignored", message)
+    def _refuse_weights(self, name: Name) -> None:
+        if self._weights is not None:
+            raise DataError(
+                f"{name!r} has a weighted model that the attack cannot follow, so a figure would "
+                "understate the risk of records with large weights. Use `risk.cap` instead."
+            )
 
     def parts(self, steps: Sequence[Step]) -> Iterator[Part]:
         for step in steps:
@@ -85,7 +89,7 @@ class Models:
     def _of_step(self, step: Step, covers: Callable[[Table], Array]) -> Iterator[Part]:
         is_table = step.method.traits.likelihood == "table"
         if is_table and all(self._tables[0].columns[name].kind.has_levels for name in step.columns):
-            self._note_unweighted(step.columns[0])
+            self._refuse_weights(step.columns[0])
             yield self._table(step, covers)
             return
         for position, name in enumerate(step.columns):
@@ -138,7 +142,7 @@ class Models:
             if not self._exposure.release.proper:
                 message = "Its regression is treated as proper; a simple one leaks somewhat more."
                 self._exposure.note(part.name, "assumed_proper", message)
-            self._note_unweighted(part.name)
+            self._refuse_weights(part.name)
             yield regression
             return
         if method.traits.likelihood == "cells":
