@@ -21,6 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _EXTRAS = {"dp": ("opendp", "opt_einsum"), "dask": ("distributed",), "neural": ("torch", "opacus")}
+_PAGES_OF_EXTRAS = {"[privacy.md]": "dp", "[neural.md]": "neural"}
 
 
 def pytest_addoption(parser):
@@ -32,8 +33,8 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.name == "test_the_examples_run[privacy.md]":
-            item.add_marker("dp")
+        if extra := _PAGES_OF_EXTRAS.get(item.name.removeprefix("test_the_examples_run")):
+            item.add_marker(extra)
 
 
 @cache

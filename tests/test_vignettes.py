@@ -15,7 +15,9 @@ IN_R = [page for page in build.PAGES if "```r\n" in page.read_text("utf-8")]
 
 
 def check(page, folder):
-    assert "```text" in build.run(page, folder)
+    printed, stored = build.run(page, folder), page.read_text("utf-8")
+    # The stored pages were built with synthpop, and one of them prints less without it.
+    assert printed == stored or ('backend="r"' in stored and "'synthpop':" not in printed)
     drawn = [f"figures/{path.name}" for path in (folder / "figures").iterdir()]
     assert drawn and all((build.FOLDER / path).exists() for path in drawn)
 

@@ -60,7 +60,7 @@ def _run_python(jobs: list[tuple[str, Path | None]]) -> list[str]:
             exec(code, names)
         printed.append(output.getvalue())
         if picture:
-            plt.figure(plt.get_fignums()[-1]).savefig(picture, dpi=72)
+            plt.figure(plt.get_fignums()[-1]).savefig(picture, dpi=72, bbox_inches="tight")
         plt.close("all")
     return printed
 

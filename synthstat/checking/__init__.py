@@ -86,9 +86,8 @@ def check(data: pd.DataFrame) -> Check:
         group_numbers(data, groups[:1]) if groups else units_in(personal),
     )
     if groups:
-        evidence = (
-            f"Its {len(data):,} rows fall into {group_numbers(data, groups).max() + 1:,} groups."
-        )
+        count = group_numbers(data, groups[:1]).max() + 1
+        evidence = f"Its {len(data):,} rows fall into {count:,} groups."
         found.append(
             Finding(groups[0], "groups", evidence, f"groups={[*groups]!r}", True, None, groups)
         )

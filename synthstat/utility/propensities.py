@@ -59,7 +59,7 @@ class Propensity(Measure):
         lines = [
             READING
             if self.model == "logit"
-            else "S_pMSE is about 1 for a correct synthesis; trees keep it low, so 2 is poor."
+            else "S_pMSE is about 2 for other real people, and above 3 is poor."
         ]
         if self.importance is not None and self.figures["S_pMSE"].mean() > 1.5:
             lines.append(

@@ -182,3 +182,17 @@ def test_detection_sees_scrambled_households(homes, rng):
         for f in (other, scrambled)
     )
     assert honest < 0.57 and broken > 0.9
+
+
+def test_the_hazard_of_people_in_households_follows_their_age():
+    def effect(table):
+        spells = table.groupby("nino").agg(
+            months=("month", "size"), ended=("closed", "last"), age=("age", "first")
+        )
+        release = ss.Synthesis.from_frames([spells], n=704)
+        fit = ss.fit("Surv(months, ended) ~ age", release, family="cox")
+        return fit.params["age"]
+
+    data = ss.datasets.benefits()[["household", "nino", "age", "month", "closed"]]
+    syn = ss.synthesize(data, groups=["household", "nino"], time="month", k=40_000, seed=1)
+    assert effect(syn[0]) == pytest.approx(effect(data), rel=0.2)

@@ -124,7 +124,9 @@ class _Grower:
     def grow(self, roots: Part) -> Forest:
         self._forest = forest = Forest(self._models.levels, [roots])
         for level in forest.levels[1:]:
-            forest.parts.append(self._level(level))
+            forest.parts.append(part := self._level(level))
+            if level.clock:
+                part.cells[level.length] = numbers(forest.sizes(level.number)[part.parents])
         return forest
 
     def _level(self, level: Level) -> Part:

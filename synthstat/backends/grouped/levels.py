@@ -64,6 +64,11 @@ class Level:
         return internal("position in", self.name)
 
     @property
+    def length(self) -> str:
+        """The number of the parent's rows in time. Only later levels may know it."""
+        return internal("length of", self.name)
+
+    @property
     def place(self) -> str:
         return internal("place in", self.name)
 

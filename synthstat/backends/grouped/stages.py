@@ -162,7 +162,7 @@ def _summaries(
     if not is_later and not has_cousins(level):
         return []
     cells, is_timed = real.parts[level.number].cells, is_later and level.clock is not None
-    unused = (level.place, level.position, level.time)
+    unused = (level.place, level.position, level.time, level.length)
     columns = [column for name, column in level.columns.items() if name not in unused]
     reference = None
     if not is_timed:

@@ -89,7 +89,9 @@ def _add_times(real: Forest, level: Level, split: Split, sizes: Array) -> None:
     else:
         level.clock, positions = Clock(), part.cells[level.position].values
     _add(real, level.number, level.position, numbers(positions))
-    is_last = part.cells[level.place].values + 1 >= sizes.clip(max=level.most)[part.parents]
+    lengths = sizes.clip(max=level.most)[part.parents]
+    _add(real, level.number, level.length, numbers(lengths))
+    is_last = part.cells[level.place].values + 1 >= lengths
     waits = np.diff(positions, append=0).clip(min=1)
     _add(real, level.number, level.wait, numbers(waits, is_last))
     if level.calendar is None and not is_last.all():
