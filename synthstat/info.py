@@ -136,7 +136,7 @@ def _are_tuned(plan: Plan) -> bool:
     """Say whether any method has other options or predictors than it would have by its name."""
     earlier: list[Name] = []
     for step in plan.steps:
-        options = fields(step.method) if is_dataclass(step.method) else ()
+        options: tuple[Any, ...] = fields(step.method) if is_dataclass(step.method) else ()
         is_usual = step.method.traits.predictors != "earlier" or step.predictors == tuple(earlier)
         is_usual &= all(getattr(step.method, one.name) == one.default for one in options)
         if (

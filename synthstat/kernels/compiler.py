@@ -12,12 +12,16 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _cached: list[object] = []  # the kernels that are kept on disk once they are compiled
+
+# A kernel is compiled anew for each width of integer that it is given.
+as_index = cast("Callable[[Any], int]", np.int64)
 
 
 def inner_kernel(function: Function) -> Function:

@@ -17,8 +17,8 @@ _POOR_PROPENSITY = 3  # other real people give 2
 _MATERIAL_AUC = 0.55  # any model that fits its data gives a little above 0.5
 _POOR_OVERLAP = 0.5
 _POOR_SUBGROUP = 3  # times the distance of a bootstrap sample
-_COMPUTED = {"lookup", "collinear", "derived", "passive", "reweigh"}  # R says "collinear"
-_REUSING_NOTHING = {"auto", "fresh", "fake", "keep", *_COMPUTED}
+_COMPUTED = {"lookup", "collinear", "derived", "passive", "reweigh"}  # by our names and R's
+_REUSING_NOTHING = {"auto", "fresh", "fake", "identifier", "keep", *_COMPUTED}
 
 _PEOPLE, _UNUSUAL = "Everyone in the original", "People with unusual records"
 _BOARD, _USERS = "Whoever decides on the release", "Users of the release"

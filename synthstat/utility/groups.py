@@ -136,7 +136,7 @@ def _sizes(comparison: Comparison, label: str, parts: Sequence[Array]) -> dict[s
         message = f"A synthetic set has no row of {label!r}, and scores 0."
         comparison.notes.append(caution(None, "group_lost", message))
     real, *drawn = (100 * len(p) / len(f) for p, f in zip(parts, comparison.frames, strict=True))
-    units = np.count_nonzero(np.bincount(comparison.owners(0)[parts[0]]))
+    units = int(np.count_nonzero(np.bincount(comparison.owners(0)[parts[0]])))
     return {
         "rows": len(parts[0]),
         "units": units,

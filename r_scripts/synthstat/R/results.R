@@ -1,7 +1,7 @@
 # Any synthstat function, with its result as R users would have it.
 
-run <- function(path, ...) {
-  reply <- call_python("run", path, list(...))
+run <- function(.path, ...) {
+  reply <- call_python("run", .path, list(...))
   if (!is.null(reply[["release"]])) return(receive_release(reply[["release"]]))
   if (!is.null(reply[["frame"]])) return(receive_table(reply[["frame"]]))
   if (!is.null(reply[["files"]])) return(invisible(unlist(reply[["files"]])))
@@ -17,8 +17,8 @@ run <- function(path, ...) {
 }
 
 # The same, for arguments that are still as R has them.
-run_with <- function(path, arguments, ...) {
-  do.call(run, c(list(path), list(...), lapply(arguments, as_argument)))
+run_with <- function(.path, arguments, ...) {
+  do.call(run, c(list(.path), list(...), lapply(arguments, as_argument)))
 }
 
 as_argument <- function(x) {

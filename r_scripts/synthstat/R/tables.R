@@ -61,7 +61,11 @@ receive_column <- function(column, like) {
   values <- as.vector(column$values)
   levels <- unlist(column$levels)
   if (column$type != "integer64") values[is.nan(values)] <- NA
-  if (is.factor(like) || (is.null(like) && column$type %in% c("factor", "ordered"))) {
+  has_labels <- column$type %in% c("factor", "ordered")
+  # A protection may have cut numbers or dates into classes.
+  was_number <- mode(like) == "numeric" && !inherits(like, c("factor", "haven_labelled"))
+  if (has_labels && is.character(levels) && was_number) like <- NULL
+  if (is.factor(like) || (is.null(like) && has_labels)) {
     return(receive_factor(as.integer(values), as.character(levels), column$type, like))
   }
   if ("levels" %in% names(column)) values <- c(levels, NA)[values]

@@ -13,7 +13,7 @@ import numpy as np
 from synthstat.core.types import Array
 from synthstat.kernels.additive.effects import level_effects, ordered_effects
 from synthstat.kernels.additive.terms import MOST_SUBGROUPS, OPENS, PREDICTOR, TABLE, WITHIN, Layout
-from synthstat.kernels.compiler import inner_kernel, kernel
+from synthstat.kernels.compiler import as_index, inner_kernel, kernel
 
 _MOST_TERMS = 400
 _LONGEST_STEP = 2.0  # in log odds; Newton's method overshoots where an outcome is rare
@@ -76,7 +76,7 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
         opener = _most_promising(model, count)
         if opener < 0 or len(members) == MOST_SUBGROUPS:
             break
-        within, j = model.terms[opener, WITHIN], np.int64(model.terms[opener, PREDICTOR])
+        within, j = model.terms[opener, WITHIN], as_index(model.terms[opener, PREDICTOR])
         inside, units = _select(rows, j, members[within], model.tables[opener])
         model.evidence[opener] = -1
         if units < search.least_units:
@@ -113,7 +113,7 @@ def refit_terms(
             model.tables[t, b] = tables[terms[t, TABLE] + b]
         if terms[t, OPENS]:
             among = members[terms[t, WITHIN]]
-            inside = _select(rows, np.int64(terms[t, PREDICTOR]), among, model.tables[t])[0]
+            inside = _select(rows, as_index(terms[t, PREDICTOR]), among, model.tables[t])[0]
             members[terms[t, OPENS]] = inside.copy()
     _backfit(rows, layout, model, len(terms), members, forced)
     least = search.main_evidence
@@ -201,7 +201,7 @@ def _backfit(
     """Estimate each effect again given the others. Main effects come last, to fit the margins."""
     for t in range(count - 1, -1, -1):
         if not model.terms[t, OPENS]:
-            group, j = model.terms[t, WITHIN], np.int64(model.terms[t, PREDICTOR])
+            group, j = model.terms[t, WITHIN], as_index(model.terms[t, PREDICTOR])
             is_forced = forced[j] and not group
             model.evidence[t] = _estimate(rows, layout, model, t, j, members[group], is_forced)
             _accept(rows, layout, model, t, members[group])
@@ -237,7 +237,7 @@ def _tally(rows: Rows, j: int, inside: Array, total: Array, information: Array) 
 @inner_kernel
 def _accept(rows: Rows, layout: Layout, model: _Model, t: int, inside: Array) -> None:
     """Move term `t` to the table that `_estimate` has found."""
-    j = np.int64(model.terms[t, PREDICTOR])
+    j = as_index(model.terms[t, PREDICTOR])
     step = model.work[2, : _width(layout, j)]
     for b in range(len(step)):
         step[b] -= model.tables[t, b]
@@ -253,14 +253,14 @@ def _move(rows: Rows, j: int, inside: Array, step: Array, factor: Array) -> None
     if not rows.is_binary:
         for i in inside:
             fitted[i] += step[bins[i]]
-            _set_slopes(rows, np.int64(i), fitted[i])
+            _set_slopes(rows, as_index(i), fitted[i])
         return
     # Odds are multiplied, which takes one exponential for each bin and none for each row.
     for b in range(len(step)):
         factor[b] = math.exp(step[b])
     for i in inside:
         fitted[i] *= factor[bins[i]]
-        _set_slopes(rows, np.int64(i), fitted[i])
+        _set_slopes(rows, as_index(i), fitted[i])
 
 
 @kernel
@@ -272,7 +272,7 @@ def _propose(
     Of two sides the smaller is taken, since the effects outside it already describe the other.
     """
     for t in range(first, count):
-        j = np.int64(model.terms[t, PREDICTOR])
+        j = as_index(model.terms[t, PREDICTOR])
         width = _width(layout, j)
         if not _is_tried(layout, model, j):
             continue

@@ -21,7 +21,8 @@ test_that("a private result takes nothing from the original but noisy counts", {
   expect_false(any(grepl("secret", deparse(unclass(made)))))
   expect_gt(length(unique(replicate(6, make(people)$n))), 1)
 
-  facts <- function(x) c(x[setdiff(names(x), c("syn", "n"))], lapply(x$syn, attributes))
+  # The rows, their number and the notes follow from the noisy counts.
+  facts <- function(x) c(x[setdiff(names(x), c("syn", "n", "notes"))], lapply(x$syn, attributes))
   expect_equal(facts(make(people[0, ], k = 9)), facts(make(people, k = 9)))
   expect_error(sdc(made, people, rm.replicated.uniques = TRUE), "void the guarantee")
   expect_error(bayesian_risk(made, people, "sex"), "differentially private")

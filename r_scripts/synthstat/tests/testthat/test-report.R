@@ -1,7 +1,7 @@
 test_that("a report compares candidates, and a copy scores as one", {
   survey <- example_survey()
   file <- tempfile(fileext = ".html")
-  made <- quiet_syn(survey, rules = list(vote = "age > 90"), rvalues = list(vote = "Dole"), seed = 1)
+  made <- quiet_syn(survey, "cart", rules = list(vote = "age > 90"), rvalues = list(vote = "Dole"), seed = 1)
   found <- report(list(cart = made, copy = survey), survey, file,
     keys = c("age", "education"), targets = "vote", models = age ~ vote, thresholds = c(copies = 50)
   )

@@ -23,6 +23,7 @@ test_that("Bayesian risk takes the model from the synds, and rises with each set
 test_that("membership and matches are at their ends for the original and for strangers", {
   expect_equal(membership_risk(members, members, others)$auc, 1)
   expect_equal(exact_matches(members, members)$UEM, 100)
-  strangers <- membership_risk(others[1:200, ], members, others[-(1:200), ])
+  is_released <- seq_len(nrow(others)) %% 2 == 0 # alternate rows, since the survey is sorted
+  strangers <- membership_risk(others[is_released, ], members, others[!is_released, ])
   expect_true(strangers$auc_low < 0.5 && 0.5 < strangers$auc_high)
 })

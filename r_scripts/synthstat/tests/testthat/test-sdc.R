@@ -24,7 +24,7 @@ test_that("no replicated unique is left, and weights keep their total", {
 
 test_that("smoothing hides the oldest person", {
   survey$age[1] <- 150
-  one <- quiet_syn(survey, k = 9000, seed = 1)
+  one <- quiet_syn(survey, "cart", k = 9000, seed = 1)
   expect_equal(max(one$syn$age), 150)
   expect_lt(max(sdc(one, survey, smooth.vars = "age")$syn$age), 110)
 })

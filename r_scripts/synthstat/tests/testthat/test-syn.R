@@ -80,12 +80,12 @@ test_that("mistakes give plain errors", {
 })
 
 test_that("nothing real is printed or saved, even through do.call()", {
-  data <- data.frame(ref = factor(sprintf("SECRET%03d", 1:200)), age = survey$age[1:200])
+  data <- data.frame(ref = factor(sprintf("REF%06d", 4999 * 1:200)), age = survey$age[1:200])
   rownames(data) <- data$ref
   attr(data, "source") <- attr(data$age, "source") <- "SECRET"
   result <- suppressWarnings(do.call(syn, list(data, print.flag = FALSE)))
   everything <- c(capture.output(result), rawToChar(serialize(result, NULL, ascii = TRUE)))
-  expect_false(any(grepl("SECRET", everything)))
+  expect_false(any(grepl(paste(c("SECRET", levels(data$ref)), collapse = "|"), everything)))
   expect_identical(result$notes$kind, "identifier")
 })
 

@@ -16,7 +16,7 @@ test_that("every type comes back as it went in", {
     empty = NA_character_
   )
   names(data)[4] <- "p\u0142e\u0107 (1)"
-  synthetic <- quiet_syn(data, seed = 1)$syn
+  synthetic <- quiet_syn(data, "cart", seed = 1)$syn
   expect_identical(synthetic[0, ], data[0, ])
   expect_identical(lapply(synthetic, typeof), lapply(data, typeof))
   for (name in names(data)) expect_setequal(unclass(synthetic[[name]]), unclass(data[[name]]))
@@ -52,5 +52,5 @@ test_that("64-bit integers are synthesised exactly, not copied", {
 })
 
 test_that("one row of one column is still a table", {
-  expect_identical(quiet_syn(data.frame(x = factor(rep("a", 3))), k = 1)$syn, data.frame(x = factor("a")))
+  expect_identical(quiet_syn(data.frame(x = factor(rep("a", 5))), k = 1)$syn, data.frame(x = factor("a")))
 })

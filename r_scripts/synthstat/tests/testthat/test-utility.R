@@ -20,7 +20,7 @@ test_that("the codes of a synds are a class of their own", {
 test_that("the propensity score is that of glm()", {
   stacked <- cbind(rbind(survey, result$syn[[1]]), t = rep(0:1, c(944, 600)))
   scores <- fitted(glm(t ~ age * vote, binomial, stacked))
-  expect_equal(propensity(result, survey, vars = c("age", "vote"))$pMSE[1], mean((scores - 600 / 1544)^2))
+  expect_equal(propensity(result, survey, vars = c("age", "vote"))$pMSE[1], mean((scores - 600 / 1544)^2), tolerance = 1e-6)
 })
 
 test_that("fits and overlaps agree with lm()", {

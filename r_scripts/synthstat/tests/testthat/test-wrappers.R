@@ -23,22 +23,19 @@ test_that("arguments and results cross in the shapes of R", {
 
 test_that("households are drawn together, and their fits are clustered", {
   real <- example_households()
-  result <- quiet_syn(real, groups = "household", seed = 1)
-  expect_true(all(tapply(result$syn$region, result$syn$household, \(x) length(unique(x))) == 1))
-  expect_false(any(result$syn$household %in% real$household))
-  expect_equal(
-    fit_synthetic(age ~ region, result),
-    fit_synthetic(age ~ region, result$syn, clusters = "household"),
-    ignore_attr = TRUE
-  )
+  result <- quiet_syn(real, groups = "hhid", seed = 1)
+  expect_true(all(tapply(result$syn$region, result$syn$hhid, \(x) length(unique(x))) == 1))
+  expect_false(any(result$syn$hhid %in% real$hhid))
+  by_hand <- fit_synthetic(age ~ region, result$syn, clusters = "hhid")$se
+  expect_equal(fit_synthetic(age ~ region, result)$se, by_hand * sqrt(nrow(result$syn) / nrow(real)))
 })
 
 test_that("the keys of linked tables stay valid", {
   real <- example_households()
-  tables <- list(homes = unique(real[c("household", "region")]), people = real[c("household", "age")])
-  made <- syn_linked(tables, list(list(child = "people", parent = "homes", on = "household")), seed = 1)
-  expect_true(all(made$syn$people$household %in% made$syn$homes$household))
-  expect_equal(anyDuplicated(made$syn$homes$household), 0)
+  tables <- list(homes = unique(real[c("hhid", "region")]), people = real[c("hhid", "age")])
+  made <- syn_linked(tables, list(list(child = "people", parent = "homes", on = "hhid")), seed = 1)
+  expect_true(all(made$syn$people$hhid %in% made$syn$homes$hhid))
+  expect_equal(anyDuplicated(made$syn$homes$hhid), 0)
   expect_output(print(made), "people")
 })
 
@@ -51,8 +48,8 @@ test_that("a made-up field replaces a factor's levels too", {
 test_that("a release and a model come back from their files", {
   survey <- example_survey()
   result <- quiet_syn(survey, m = 2, seed = 1)
-  files <- write_synthesis(result, path = tempfile(fileext = ".csv"))
-  again <- read_synthesis(grep("json$", files, value = TRUE))
+  write_synthesis(result, path = file <- tempfile(fileext = ".csv"))
+  again <- read_synthesis(paste0(file, ".json"))
   expect_equal(
     fit_synthetic(age ~ vote, again, population = TRUE)$se,
     fit_synthetic(age ~ vote, result, population = TRUE)$se

@@ -52,8 +52,8 @@ class Sample:
     def take(self, rows: Array) -> Self:
         if len(rows) == len(self.weights):
             return self
-        parts = (self.bins, self.weights, self.shares, self.repeats)
-        return type(self)(*(part.take(rows, axis=-1) for part in parts), self.sums, self.whole)
+        by_row = self.weights[rows], self.shares[rows], self.repeats[rows]
+        return type(self)(self.bins.take(rows, axis=1), *by_row, self.sums, self.whole)
 
     def searched(self, sides: Array) -> Array | None:
         """Sample a large table, with as many rows of each side as there are to be had."""
