@@ -18,7 +18,7 @@ import pandas as pd
 import synthstat as ss
 
 NUMBERS = ["AGEP", "DENSITY", "PINCP", "POVPIP"]
-FIELDS = ["name", "email", "phone", "address", "iban"]
+FIELDS = ["name", "email", "phone_number", "address", "iban"]
 ONE_COLUMN = {...: "keep", "PINCP": "cart"}
 
 

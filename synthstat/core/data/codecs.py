@@ -138,6 +138,13 @@ class Labels(Codec):
         positions = np.where(cells.missing, -1, cells.values)
         return pd.Series(pd.Categorical.from_codes(positions, self.levels))
 
+    def convert(self, series: pd.Series) -> tuple[Cells, Array]:
+        dtype = series.dtype
+        if isinstance(dtype, pd.CategoricalDtype) and dtype is self.plain_dtype:
+            codes = series.cat.codes.to_numpy(np.int32)
+            return Cells(np.maximum(codes, 0), codes < 0), np.zeros(len(codes), bool)
+        return super().convert(series)
+
     def _convert(self, present: pd.Series) -> tuple[Array, Array]:
         position = {level: i for i, level in enumerate(self.levels)}
         codes, found = _factorize(present)

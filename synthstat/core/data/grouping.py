@@ -178,6 +178,9 @@ class _Columns:
 
     def _may_be_key(self, name: Name) -> bool:
         """Look at a few rows only, since most columns of a large table are plainly no keys."""
+        levels = getattr(self._frame[name].dtype, "categories", self._frame.index)
+        if 2 * _LONGEST_UNNAMED * len(levels) < self._size and not is_named_like_key(name):
+            return False
         sample, words = simplify(self._screened[name])[0], _words(name)
         if sample.isna().mean() > 0.05 or sample.dtype.kind in "bmMc":
             return False
