@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from synthstat.core.data.dtypes import holds_gaps
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name
 from synthstat.core.units import FEW
-from synthstat.personal.patterns import Numbering, Patterns, Taken, shuffled
+from synthstat.personal.patterns import Numbering, Patterns, Taken, hashed, shuffled
 from synthstat.personal.people import People
 from synthstat.personal.recognition import Kind, Values, as_text
 from synthstat.personal.words import faker, pool
@@ -120,7 +120,7 @@ class Field:
     def _values(self, people: People, numbering: Numbering) -> Array:
         size, rng = people.size, people.rng
         if self.kind in _COMPOSED:
-            compose = _COMPOSED[Kind(self.kind)]
+            compose = _COMPOSED[self.kind]
             return self._avoiding(lambda *some: compose(people, numbering, *some), size)
         if self.kind in (Kind.FORENAME, Kind.SURNAME):  # from public lists, and nobody's alone
             return (people.forenames if self.kind == Kind.FORENAME else people.surnames).copy()
@@ -134,13 +134,13 @@ class Field:
     def _avoiding(self, make: Callable[[Array, int], Array], size: int) -> Array:
         """`make` takes some rows and the number of the attempt, with which its values grow."""
         values, rows, attempt = np.empty(size, object), np.arange(size), 0
+        used = np.zeros(0, np.uint64)
         while len(rows):
             values[rows] = new = make(rows, attempt)
-            is_bad = self.taken.has(new)
+            is_bad = self.taken.has_hashes(hashes := hashed(new))
             if self.is_unique:
-                is_good = np.ones(size, bool)
-                is_good[rows] = False
-                is_bad |= pd.Index(np.append(values[is_good], new)).duplicated()[-len(rows) :]
+                is_bad |= pd.Index(np.append(used, hashes)).duplicated()[len(used) :]
+                used = np.append(used, hashes[~is_bad])
             rows, attempt = rows[is_bad], attempt + 1
         return values
 
@@ -221,10 +221,12 @@ def _plain(names: Array) -> Array:
     return np.array([name or "user" for name in letters], object)[codes]
 
 
-def _address(people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
-    """The last number of one of Faker's addresses is drawn afresh."""
-    known = pool("street_address", people.naming.locale)
-    parts = [found.groups() for text in known if (found := re.fullmatch(r"(.*?)\d+(\D*)", text))]
+def _address(
+    kind: str, form: str, people: People, numbering: Numbering, rows: Array, attempt: int
+) -> Array:
+    """`form` splits one of Faker's addresses round its house number, which is drawn afresh."""
+    known = pool(kind, people.naming.locale)
+    parts = [found.groups() for text in known if (found := re.fullmatch(form, text))]
     before, after = people.rng.choice(np.array(parts or [("", " ")], object), len(rows)).T
     most = max(200, numbering.total // 200) * 2**attempt
     return before + _numbered(people.rng.integers(1, most, len(rows))) + after
@@ -237,4 +239,10 @@ def _company(people: People, numbering: Numbering, rows: Array, attempt: int) ->
     return names + " " + people.pick("company_suffix", len(rows))
 
 
-_COMPOSED = {Kind.NAME: _name, Kind.EMAIL: _email, Kind.ADDRESS: _address, Kind.COMPANY: _company}
+_COMPOSED: dict[str | None, Callable[[People, Numbering, Array, int], Array]] = {
+    Kind.NAME: _name,
+    Kind.EMAIL: _email,
+    Kind.ADDRESS: partial(_address, "street_address", r"(.*?)\d+(\D*)"),
+    "address": partial(_address, "address", r"(\D*)\d+(.*)"),  # it ends in a postcode
+    Kind.COMPANY: _company,
+}

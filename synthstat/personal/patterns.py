@@ -39,13 +39,18 @@ class Taken:
 
     @classmethod
     def of(cls, texts: Sequence[str] | Array) -> Self:
-        return cls(np.unique(_hashed(texts)))
+        return cls(np.sort(hashed(texts)))
 
     def has(self, texts: Array) -> Array:
-        return pd.Index(_hashed(texts)).isin(self.hashes)
+        return self.has_hashes(hashed(texts))
+
+    def has_hashes(self, hashes: Array) -> Array:
+        if not len(self.hashes):
+            return np.zeros(len(hashes), bool)
+        return self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
 
 
-def _hashed(texts: Sequence[str] | Array) -> Array:
+def hashed(texts: Sequence[str] | Array) -> Array:
     return pd.util.hash_array(np.asarray(texts, object), categorize=False)
 
 

@@ -306,10 +306,10 @@ def _factorize(plain: pd.Series) -> tuple[Array, list[object]]:
             f"The column {plain.name!r} holds lists, dictionaries or other nested values. "
             "Flatten it into plain columns, or drop it."
         ) from None
-    labels = found.tolist()
-    order = sorted(range(len(labels)), key=lambda i: str(labels[i]))
-    rank = np.append(np.argsort(order), -1)
-    return rank[codes], [labels[i] for i in order]
+    is_text = isinstance(found.dtype, pd.StringDtype)
+    texts = found if is_text else pd.Index([*map(str, found.tolist())], object)
+    order = texts.argsort(kind="stable")
+    return np.append(np.argsort(order), -1)[codes], found.take(order).tolist()
 
 
 def _round_within(numbers: Array, low: float, high: float) -> Array:
