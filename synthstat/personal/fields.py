@@ -243,6 +243,6 @@ _COMPOSED: dict[str | None, Callable[[People, Numbering, Array, int], Array]] = 
     Kind.NAME: _name,
     Kind.EMAIL: _email,
     Kind.ADDRESS: partial(_address, "street_address", r"(.*?)\d+(\D*)"),
-    "address": partial(_address, "address", r"(\D*)\d+(.*)"),  # it ends in a postcode
+    "address": partial(_address, "address", r"(\D*)\d{1,3}(\D.*)"),  # longer ones may be postcodes
     Kind.COMPANY: _company,
 }
