@@ -4,7 +4,7 @@ Classes are too coarse for a discharge that follows an admission by days, or for
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,18 +17,33 @@ _MOST_INPUTS = 24
 _UNITS_PER_INPUT = 20
 _FINE = 100  # distinct values; classes and bins resolve fewer exactly
 _LEAST_GAIN, _LEAST_GAIN_IF_COARSE = 0.3, 1.2  # in entropy
+_SIMPLER = 0.05  # the entropy by which a later, less simple sum must be better
+_MOST_LEVELS, _MOST_SLOPES = 8, 3
+_CLEAR = 4  # standard errors
+
+
+class Term(NamedTuple):
+    """A `number`, or else 1. With a `label`, it is 0 in the rows that have another `level`."""
+
+    number: Name
+    label: Name = None
+    level: int = 0
+
+    def of(self, x: Predictors) -> Array:
+        values = np.ones(len(x)) if self.number is None else _numbers(x, self.number)[0]
+        return values if self.label is None else values * _has(x, self.label, self.level)
 
 
 @dataclass(frozen=True, repr=False)
 class Baseline:
     """A weighted sum of some predictors, in whole steps. A gap or special code counts as 0."""
 
-    names: tuple[Name, ...]
+    terms: tuple[Term, ...]
     coefficients: Array
     step: float
 
     def of(self, x: Predictors) -> Array:
-        return self._sum(np.array([_numbers(x, name)[0] for name in self.names]))
+        return self._sum(np.array([term.of(x) for term in self.terms]))
 
     def _sum(self, inputs: Array) -> Array:
         return in_steps(np.einsum("j,ji", self.coefficients, inputs), self.step)
@@ -52,11 +67,61 @@ class Baseline:
         best, bar = None, entropy(y, resolution) - least_gain
         for coefficients in candidates:
             used = np.flatnonzero(coefficients)
-            baseline = cls(tuple(names[j] for j in used), coefficients[used], step)
+            baseline = cls(tuple(Term(names[j]) for j in used), coefficients[used], step)
             left = entropy(in_steps(y - baseline._sum(inputs[used]), resolution), resolution)
             if len(used) and left < bar:
-                best, bar = baseline, left - 0.05  # a later, less simple one must be better
+                best, bar = baseline, left - _SIMPLER
+        if best and (sloped := best._with_slopes(x, y)):
+            left = entropy(in_steps(y - sloped.of(x), resolution), resolution)
+            return sloped if left < bar + _SIMPLER else best
         return best
+
+    def _with_slopes(self, x: Predictors, y: Array) -> Self | None:
+        """Give a level a slope of its own where that is clear, since a search would shrink it."""
+        levels = [
+            Term(None, column.name, level)
+            for column in x.columns
+            if column.kind.has_levels and column.n_codes <= _MOST_LEVELS
+            for level in range(column.n_codes)
+            if len(np.unique(x.units[_has(x, column.name, level)])) >= _UNITS_PER_INPUT
+        ]
+        if not levels:
+            return None
+        terms, inside = [Term(None), *self.terms], np.array([term.of(x) for term in levels])
+        numbers = np.array([term.of(x) for term in self.terms])
+        coefficients, residuals = _fitted(terms, x, y)
+        for _ in range(_MOST_SLOPES):
+            scores = np.array([_evidence_of_slopes(inside, n, residuals) for n in numbers])
+            number, level = np.unravel_index(scores.argmax(), scores.shape)
+            if scores.max() < _CLEAR:
+                break
+            terms += [levels[level], levels[level]._replace(number=self.terms[number].number)]
+            coefficients, residuals = _fitted(terms, x, y)
+        is_new = len(terms) > len(self.terms) + 1
+        return type(self)(tuple(terms[1:]), coefficients[1:], self.step) if is_new else None
+
+
+def _has(x: Predictors, label: Name, level: int) -> Array:
+    cells = x.cells(label)
+    return (cells.values == level) & ~cells.missing
+
+
+def _fitted(terms: list[Term], x: Predictors, y: Array) -> tuple[Array, Array]:
+    """Give the coefficients and the residuals of least squares."""
+    design = np.array([term.of(x) for term in terms]).T
+    lengths = np.linalg.norm(design, axis=0).clip(min=1e-300)
+    coefficients = np.linalg.lstsq(design / lengths, y)[0] / lengths
+    return coefficients, y - design @ coefficients
+
+
+def _evidence_of_slopes(inside: Array, numbers: Array, residuals: Array) -> Array:
+    """Give a score statistic for each level, which a few outliers cannot make large."""
+
+    def centred(values: Array) -> Array:
+        return inside * (values - (inside @ values / inside.sum(axis=1))[:, None])
+
+    products = centred(numbers) * centred(residuals)
+    return np.abs(products.sum(axis=1)) / np.linalg.norm(products, axis=1).clip(min=1e-300)
 
 
 def in_steps(numbers: Array, step: float) -> Array:
