@@ -39,7 +39,8 @@ def mixed(rng, n=400):
                 f"€{value:,}" if value % 9 else "refused" for value in rng.integers(1, 9999, n)
             ],
             "clock": [dt.time(int(m) // 60, int(m) % 60) for m in rng.integers(480, 1000, n)],
-            "ok": rng.random(n) < 0.3,
+            "ok": (ok := rng.random(n) < 0.3),
+            "sloped": rng.normal(a * (1 + ok), 30).round(1),
         }
     )
 

@@ -17,6 +17,19 @@ def test_a_known_conditional_distribution_with_an_interaction_is_recovered(rng):
     assert not out["y"].isin(y).any()
 
 
+def test_a_slope_that_differs_a_little_between_levels_is_not_shrunk(rng):
+    def difference(frame):
+        low, high = (np.polyfit(part["x"], part["y"], 1)[0] for _, part in frame.groupby("g"))
+        return high - low
+
+    losses = []
+    for _ in range(8):
+        x, group = rng.normal(size=1000), rng.random(1000) < 0.4
+        data = pd.DataFrame({"g": group, "x": x, "y": rng.normal(x + 0.5 * group * x)})
+        losses.append(difference(data) - difference(ss.synthesize(data, k=50_000, seed=1)[0]))
+    assert np.mean(losses) == pytest.approx(0, abs=0.06)  # one standard error of the real estimate
+
+
 def test_a_skewed_amount_keeps_its_mean_and_hides_its_extreme(rng):
     amounts = rng.lognormal(8, 1.3, 4000).round(2)
     out = ss.synthesize(pd.DataFrame({"x": amounts}), k=400_000, seed=1)[0]["x"]

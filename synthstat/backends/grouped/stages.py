@@ -44,6 +44,7 @@ from synthstat.plan import Step
 
 LEFT = internal("left")  # the members that are still to come, or the time that is left
 _OTHERS, _OTHERS_OVER_TIME = 10, 4  # summaries of other columns that a model gets
+_CAUSES, _CENTRAL = 2, ("lag", "first", "mean")  # predictors whose summaries it gets, and which
 
 
 @dataclass(frozen=True, repr=False)
@@ -216,10 +217,23 @@ def _with_history(
                 names += screen.best(
                     name, known, others, _OTHERS_OVER_TIME if is_timed else _OTHERS
                 )
+                names += [] if is_timed else _earlier_causes(step, summaries, screen)
             names += [s.name for s in own]
             names += [s.name for s in summaries if s.kind == "lag" and s.of.name == level.wait]
         amended.append(replace(step, predictors=tuple(dict.fromkeys(names))))
     return amended
+
+
+def _earlier_causes(step: Step, summaries: Sequence[Summary], screen: Screen) -> list[str]:
+    """Name the summaries of a number's strongest numeric predictors.
+
+    An earlier member's value is high or low only beside the causes that it had.
+    """
+    name, numbers = step.columns[0], [s.of.name for s in summaries if s.kind == "mean"]
+    if name not in numbers:
+        return []
+    causes = screen.best(name, [], [n for n in step.predictors if n in numbers], _CAUSES)
+    return [s.name for s in summaries if s.of.name in causes and s.kind in _CENTRAL]
 
 
 def _completed(
