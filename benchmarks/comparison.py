@@ -1,6 +1,7 @@
 """Realism and membership risk of synthstat's methods and of other tools, as a Markdown table.
 
-The file is cut into thirds: one is synthesised, one is the holdout, and one judges realism.
+The file is cut into thirds, by row or by group. One is synthesised, one is the holdout, and one
+judges realism.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import synthstat as ss
@@ -32,7 +34,9 @@ def by_peer(tool: str, data: pd.DataFrame, python: str) -> tuple[pd.DataFrame, f
         return pd.read_parquet(target), float(printed.split()[-1])
 
 
-def release(tool: str, data: pd.DataFrame, seed: int, python: str) -> tuple[pd.DataFrame, float]:
+def release(
+    tool: str, data: pd.DataFrame, seed: int, python: str, units: dict[str, object]
+) -> tuple[pd.DataFrame, float]:
     """The synthetic table, and the CPU seconds that it took."""
     if tool.startswith(PEERS):
         return by_peer(tool, data, python)
@@ -41,16 +45,27 @@ def release(tool: str, data: pd.DataFrame, seed: int, python: str) -> tuple[pd.D
     method = None if in_r else tool
     ss.synthesize(ss.datasets.election(), method, **options)  # loads the code
     start = clock()
-    return ss.synthesize(data, method, seed=seed, groups=[], **options)[0], clock() - start
+    return ss.synthesize(data, method, seed=seed, **units, **options)[0], clock() - start
+
+
+def thirds(data: pd.DataFrame, groups: list[str], seed: int) -> list[pd.DataFrame]:
+    unit = data.groupby(groups or data.index).ngroup()
+    order = np.random.default_rng(seed).permutation(unit.max() + 1)
+    parts = np.split(order[: len(order) // 3 * 3], 3)
+    return [data[unit.isin(part)].reset_index(drop=True) for part in parts]
 
 
 def scores(
-    made: pd.DataFrame, real: pd.DataFrame, holdout: pd.DataFrame, other: pd.DataFrame
+    made: pd.DataFrame, parts: list[pd.DataFrame], units: dict[str, object]
 ) -> dict[str, float]:
-    attack = ss.risk.membership(real, made, holdout=holdout).to_frame()
+    real, holdout, other = parts
+    attack = ss.risk.membership(real, made, holdout=holdout, groups=units["groups"]).to_frame()
+    columns = real.columns.drop(units["groups"])
     figures = (
-        ss.utility.detection(other, made).to_frame()["auc"],
-        ss.utility.k_marginal(holdout, made, ways=3, ngroups=10).to_frame()["score"],
+        ss.utility.detection(other, made, **units).to_frame()["auc"],
+        ss.utility.k_marginal(holdout, made, ways=3, ngroups=10, columns=columns).to_frame()[
+            "score"
+        ],
         attack["auc"],
         attack["caught"],
     )
@@ -64,6 +79,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--drop", nargs="*", default=[], help="columns to leave out")
     parser.add_argument("--numeric", nargs="*", help="make all other columns categorical")
+    parser.add_argument("--groups", nargs=1, default=[], help="the key of households or units")
+    parser.add_argument("--time", help="the time column of a panel")
     parser.add_argument("--peers", help="the Python that has the neural peers")
     parser.add_argument("--save", type=Path, help="a folder for the synthetic tables")
     arguments = parser.parse_args()
@@ -72,17 +89,17 @@ def main() -> None:
     data = ss.read(arguments.data)
     if arguments.numeric is not None:
         data = ss.read(arguments.data, categorical=data.columns.drop(arguments.numeric))
-    data, third = data.drop(columns=arguments.drop), len(data) // 3
-    print(f"{third:,} rows\n| Tool | {' | '.join(DECIMALS)} | CPU seconds |")
+    data = data.drop(columns=arguments.drop)
+    units = {"groups": arguments.groups, "time": arguments.time}
+    print(f"{len(data) // 3:,} rows\n| Tool | {' | '.join(DECIMALS)} | CPU seconds |")
     for tool in arguments.tools:
         runs = []
         for seed in range(arguments.seeds):
-            shuffled = data.sample(frac=1, random_state=seed)
-            parts = [shuffled[i * third : (i + 1) * third].reset_index(drop=True) for i in range(3)]
-            made, seconds = release(tool, parts[0], seed, arguments.peers)
+            parts = thirds(data, arguments.groups, seed)
+            made, seconds = release(tool, parts[0], seed, arguments.peers, units)
             if arguments.save:
                 made.to_parquet(arguments.save / f"{tool}_{seed}.parquet")
-            runs.append(scores(made, *parts) | {"seconds": seconds})
+            runs.append(scores(made, parts, units) | {"seconds": seconds})
         means = pd.DataFrame(runs).mean()
         cells = [f"{means[name]:.{decimals}f}" for name, decimals in DECIMALS.items()]
         print(f"| {tool} | {' | '.join(cells)} | {means['seconds']:.1f} |", flush=True)
