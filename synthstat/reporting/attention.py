@@ -15,6 +15,7 @@ _MANY_REPLICATED = 5  # percent
 _WIDE_INTERVAL = 0.1
 _POOR_PROPENSITY = 3  # other real people give 2
 _MATERIAL_AUC = 0.55  # any model that fits its data gives a little above 0.5
+_MATERIAL_CAUGHT = 2  # percent, which is twice what chance gives
 _POOR_OVERLAP = 0.5
 _POOR_SUBGROUP = 3  # times the distance of a bootstrap sample
 _COMPUTED = {"lookup", "collinear", "derived", "passive", "reweigh"}  # by our names and R's
@@ -148,7 +149,7 @@ def _on_membership(made: Json, found: Json | None) -> Iterator[Advice]:
     elif found["auc_low"] > _MATERIAL_AUC:
         text = f"Members can be told from others better than by chance: AUC {found['auc']:.2f}."
         yield Advice(text, _PEOPLE, why, _safer(made))
-    if found["caught_low"] > 1:
+    if found["caught_low"] > _MATERIAL_CAUGHT:
         text = f"An intruder finds {found['caught']:.0f}% of members at 1% false alarms."
         yield Advice(text, _UNUSUAL, why, _safer(made))
 
@@ -207,7 +208,9 @@ def _on_utility(made: Json, sections: Json) -> Iterator[Advice]:
             telling = [row["column"] for row in found["telling"][:3]]
             clue = f", by {listing(telling)}" if telling else ""
             why = "Analyses of many columns at once may come out differently."
-            yield flaw(f"{text}{clue}.", why, _default_method(made))
+            if not (change := _default_method(made)):
+                why += " No setting mends this, so tell the users, or drop those columns."
+            yield flaw(f"{text}{clue}.", why, change)
     for model in sections["models"] or ():
         if (model["mean_overlap"] or 0) < _POOR_OVERLAP:
             text, why = f"The model {model['formula']} comes out differently.", "It would mislead."

@@ -55,6 +55,19 @@ def test_pointers_are_valid_and_mutual(homes):
     assert (pairs["partner_y"] == pairs["member_x"]).all()
 
 
+def test_couples_are_complete_in_whatever_order_the_members_are_listed(rng):
+    rows = []
+    for hhid in range(600):
+        couples, singles = rng.integers(1, 4), rng.integers(0, 3)
+        members = rng.permutation(2 * couples + singles) + 1
+        for place, member in enumerate(members):
+            partner = members[place ^ 1] if place < 2 * couples else None
+            rows.append((hhid, member, "fm"[place % 2], partner))
+    data = pd.DataFrame(rows, columns=["hhid", "member", "sex", "partner"])
+    out = ss.synthesize(data.sort_values(["hhid", "member"]), groups="hhid", seed=1)[0]
+    assert out["partner"].notna().mean() == pytest.approx(data["partner"].notna().mean(), abs=0.04)
+
+
 def test_a_very_large_group_is_not_known_by_its_size(homes):
     large = homes.iloc[[1] * 40].assign(hhid=1, member=range(20, 60))
     data = pd.concat([homes, large], ignore_index=True).drop(columns="partner")

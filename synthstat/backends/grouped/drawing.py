@@ -33,6 +33,10 @@ _ROW_REDRAWS = 12
 _ROUNDS, _ROUNDS_KEEPING_ROOT, _ROUNDS_FOR_FOUND = 14, 4, 3
 _MOST_TRIES, _MOST_CANDIDATES = 64, 20_000
 
+Broken = dict[
+    str, tuple[Array, bool]
+]  # by rule: the groups that break it, and whether it must hold
+
 
 class FittedStage(NamedTuple):
     stage: Stage
@@ -62,7 +66,7 @@ def draw_groups(models: Models, count: int, rng: Rng) -> Drawn:
     effort: Effort = Counter()
     origins = np.arange(count)
     forest = _Grower(models, rng, effort).grow(_Grower(models, rng, effort).roots(origins))
-    broken = models.rules.settle(forest)
+    broken, ties = _settle(models, forest, rng)
     redrawn = Counter({rule: int(flags.sum()) for rule, (flags, must) in broken.items() if must})
     badness, grower = _badness(broken, count), _Grower(models, rng, Counter())
     for round_ in range(_ROUNDS):
@@ -74,8 +78,10 @@ def draw_groups(models: Models, count: int, rng: Rng) -> Drawn:
             candidates = grower.grow(Part(again * 0, part_of(forest.parts[0], again)))
         else:
             candidates = grower.grow(grower.roots(again))
-        broken = models.rules.settle(candidates)
-        found = _badness(broken, len(again)).reshape(-1, tries)
+        broken, new_ties = _settle(models, candidates, rng)
+        # Simple groups work out more often, and must not take the place of involved ones.
+        is_unlike = (np.abs(new_ties - ties[again]) > 1).any(axis=1)
+        found = np.maximum(_badness(broken, len(again)), is_unlike).reshape(-1, tries)
         is_better, chosen = found.min(axis=1) < badness[bad], np.arange(count)
         best = np.arange(len(bad)) * tries + found.argmin(axis=1)
         chosen[bad[is_better]] = count + best[is_better]
@@ -87,27 +93,44 @@ def draw_groups(models: Models, count: int, rng: Rng) -> Drawn:
             f"{worst} cannot be met: {stuck} groups still break it after many redraws. Loosen it, "
             "or write it as an equation with one column alone on its left."
         )
-    for level, matchings in zip(models.levels, models.matchings, strict=True):
-        _point(forest.parts[level.number], level, matchings, rng)
     return Drawn(forest, effort, +redrawn)
 
 
-def _badness(broken: dict[str, tuple[Array, bool]], count: int) -> Array:
+def _settle(models: Models, forest: Forest, rng: Rng) -> tuple[Broken, Array]:
+    """Complete the groups, and flag those that break a rule or point to nobody.
+
+    Also count their ties: for each pointer, the members who were drawn to point to another.
+    """
+    broken, ties = models.rules.settle(forest), []
+    for level, matchings in zip(models.levels, models.matchings, strict=True):
+        part, earlier = forest.parts[level.number], list[Array]()
+        for matching in matchings:
+            roots, is_inside = (
+                forest.roots(level.number),
+                _point(part, level, matching, earlier, rng),
+            )
+            unmatched = np.bincount(roots, is_inside & (earlier[-1] < 0), len(forest))
+            broken[matching.pointer.offset] = unmatched > 0, False
+            ties.append(np.bincount(roots, is_inside, len(forest)))
+    return broken, np.reshape(ties, (len(ties), len(forest))).T
+
+
+def _badness(broken: Broken, count: int) -> Array:
     """It is 2 for a group that breaks a rule that must hold, and 1 if it breaks only others."""
     return np.max(
         [np.zeros(count, int), *(flags * (1 + must) for flags, must in broken.values())], 0
     )
 
 
-def _point(part: Part, level: Level, matchings: Sequence[Matching], rng: Rng) -> None:
-    earlier: list[Array] = []
-    for matching in matchings:
-        pointer, cells = matching.pointer, part.cells[matching.pointer.name]
-        inside, outside = pointer.states(level.columns[pointer.name].codec)
-        is_inside = ~cells.differs_from(inside)
-        earlier.append(rows := matching.draw(part, is_inside, earlier, rng))
-        cells[is_inside] = outside
-        part.cells[pointer.offset] = numbers(rows - np.arange(part.size), rows < 0)
+def _point(part: Part, level: Level, matching: Matching, earlier: list[Array], rng: Rng) -> Array:
+    """Add the rows that are pointed at to `earlier`, and flag the members who were to point."""
+    pointer, cells = matching.pointer, part.cells[matching.pointer.name]
+    inside, outside = pointer.states(level.columns[pointer.name].codec)
+    is_inside = ~cells.differs_from(inside)
+    earlier.append(rows := matching.draw(part, is_inside, earlier, rng))
+    cells[is_inside] = outside
+    part.cells[pointer.offset] = numbers(rows - np.arange(part.size), rows < 0)
+    return is_inside
 
 
 class _Grower:

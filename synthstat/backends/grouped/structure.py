@@ -35,8 +35,8 @@ def add_structure(real: Forest, tree: Sequence[Split], is_kept: bool) -> list[No
             )
         if lost := int((sizes - level.most).clip(min=0).sum()):
             message = (
-                f"Its largest groups are cut to a size that {FEW} groups reach, so that none is "
-                "known by its size."
+                "Its largest groups are cut to a size that several reach, so that none is known by "
+                "its size."
             )
             name = tree[level.parent].key[0] if tree[level.parent].key else None
             notes.append(Note(name, "sizes_capped", message, lost > 0.05 * sizes.sum()))
