@@ -23,7 +23,7 @@ _WIDEST = 0.25  # the most of the column's units that one range of rare values m
 _GAP_EVIDENCE = 7.0  # a log likelihood ratio
 _WIDE_GAP = 6.0  # times the mean distance between the values of a range
 _DOMINANCE = 4.0  # how many times further out than the rest of a tail together one unit may count
-_OUTERMOST = 3  # the units whose mean is the limit of a tail
+OUTERMOST = 3  # the units whose mean is the limit of a tail
 _ROOMY, _MISFIT = 25, 0.7  # a range of fewer units is cut off only for a clear misfit
 _PARTS = 20
 _RETRIES = 12
@@ -219,5 +219,5 @@ def _upper_end(x: Array, mass: Array, following: float) -> tuple[Array, float]:
     others = np.count_nonzero(above > 1 - 1e-6)
     if others > 1:
         x = np.minimum(x, x[others - 1] + _DOMINANCE * np.sum(((x - x[0]) * mass)[:others]))
-    counted = (_OUTERMOST - above).clip(0, mass)
+    counted = (OUTERMOST - above).clip(0, mass)
     return x, float(np.sum(x * (counted / counted.sum())))

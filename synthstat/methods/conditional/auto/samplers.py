@@ -14,12 +14,13 @@ from synthstat.methods.base import Sampler
 from synthstat.methods.conditional.auto.baseline import Baseline, in_steps
 from synthstat.methods.conditional.auto.classes import ClassModel
 from synthstat.methods.conditional.auto.lattice import evening_factors
-from synthstat.methods.number_classes import NumberClasses
+from synthstat.methods.number_classes import OUTERMOST, NumberClasses
 from synthstat.methods.predictors import Predictors, Target
 
 _MOST_REPLACED = 0.1  # were more rows given the common labels, those would mislead
 _NOTICEABLE = 0.05
 _REDRAWS = 10
+_TRIED_ROWS = 5000
 _RARE_LABELS = f"Labels that fewer than {FEW} people have are not released"
 
 
@@ -94,7 +95,11 @@ class Numbers:
 
 @dataclass(frozen=True, repr=False)
 class Differences:
-    """Draws a number as its difference from a baseline, within the column's limits and form."""
+    """Draws a number as its difference from a baseline, within the column's limits and form.
+
+    Redrawing every number beyond a limit would flatten the slope. So with `chance_of_limit` it
+    stays at the limit, where it stands for the outermost units.
+    """
 
     baseline: Baseline
     differences: Numbers
@@ -102,6 +107,13 @@ class Differences:
     low: float
     high: float
     dtype: str
+    chance_of_limit: float = 0
+
+    def with_limits_filled(self, x: Predictors, rng: Rng) -> Self:
+        some = x.take(np.arange(0, len(x), 1 + len(x) // _TRIED_ROWS))
+        drawn = self.baseline.of(some) + self.differences.draw(some, rng)
+        beyond = np.mean((drawn < self.low) | (drawn > self.high)) * len(np.unique(x.units))
+        return replace(self, chance_of_limit=2 * OUTERMOST / max(beyond, 2 * OUTERMOST))
 
     @property
     def is_exact(self) -> bool:
@@ -112,12 +124,17 @@ class Differences:
             numbers = self.baseline.of(x) + self.differences.draw(x, rng)
             return as_type(in_steps(numbers, self.form.ruler.step), np.dtype(self.dtype))
         baseline, numbers, rows = self.baseline.of(x), np.empty(len(x)), np.arange(len(x))
+        at_limits = []
         for _ in range(_REDRAWS):
             drawn = baseline[rows] + self.differences.draw(x.take(rows), rng)
             numbers[rows] = drawn = in_steps(drawn, self.form.ruler.step)
-            rows = rows[(drawn < self.low) | (drawn > self.high) | ~self.form.holds(drawn)]
+            is_beyond = (drawn < self.low) | (drawn > self.high)
+            stays = is_beyond & (rng.random(len(rows)) < self.chance_of_limit)
+            at_limits.append(rows[stays])
+            rows = rows[(is_beyond | ~self.form.holds(drawn)) & ~stays]
             if not len(rows):
                 break
+        rows = np.concatenate([rows, *at_limits])
         if len(self.form.grids) > 1:  # heaps on round numbers do not survive a sum
             rows = np.arange(len(x))
         numbers[rows] = self.form.round(
@@ -145,7 +162,7 @@ def _fit_numbers(x: Predictors, y: Target, weights: Array, rng: Rng) -> Numbers 
         float((whole.low + margin).min()),
         float((whole.high - margin).max()),
         y.values.dtype.name,
-    )
+    ).with_limits_filled(x, rng)
 
 
 def _draw_classes(model: ClassModel | None, x: Predictors, rng: Rng) -> Array:
