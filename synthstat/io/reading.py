@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from synthstat.core.data.dtypes import without_categories
 from synthstat.core.errors import FileError, listing
@@ -40,7 +41,9 @@ def load(
         return read_sets(file, options)
     if not os.path.lexists(file) and is_sidecar(beside := sidecar_of(file)):
         raise unreadable(file, f"there is no such file. To get all of its sets, read {beside}.")
-    return read_data(file, options)
+    contents = read_data(file, options)
+    pa.default_memory_pool().release_unused()  # Arrow would keep twice the table's size
+    return contents
 
 
 def read_with_notes(path: FilePath, **reading: Any) -> tuple[pd.DataFrame, list[Note]]:

@@ -11,6 +11,7 @@ from synthstat.core.seeds import seeded
 from synthstat.core.types import Name
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.request import Candidate, Json, texts
+from synthstat.risk.bayes import SAMPLED_PEOPLE
 from synthstat.risk.matching import Counts, Exposure, exact_classes
 
 _CONTROL_ROWS = 200_000  # nobody's record is in the holdout, so a sample gives the same yardstick
@@ -141,6 +142,7 @@ def _posterior(findings: Findings, target: Name) -> Json:
     findings.require_matched([target] if c.levels_in(target) else [])
     options: Json = {"target": target, "cont_na": c.cont_na, "seed": c.brief.seed}
     options["prior"] = "marginal"  # or a value that nearly everyone has would pass for a leak
+    options["people"] = SAMPLED_PEOPLE
     result = findings.keep(risk.bayesian(c.original, c.synthetic, **options))
     figures, control = result.to_frame().iloc[-1], None
     if (trial := c.trial) is not None:

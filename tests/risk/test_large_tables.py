@@ -26,7 +26,7 @@ def test_sampled_people_get_the_figures_that_they_get_in_the_whole(
     monkeypatch.setattr(matching, "_MOST_PAIRS", 0)
     monkeypatch.setattr(matching, "_LEAST_SAMPLE", 100)
     monkeypatch.setattr(bayes, "_MOST_PEOPLE", 100)
-    monkeypatch.setattr(bayes, "_SAMPLED_PEOPLE", 100)
+    monkeypatch.setattr(bayes, "SAMPLED_PEOPLE", 100)
     some = measure(data, syn, **options)
     assert len(some.records) == 100 and "sampled" in {note.kind for note in some.notes}
     expected = whole.records[column][some.records.index]

@@ -34,7 +34,7 @@ class Tree:
     def positions(self, codes: Array, rows: Array, rng: Rng) -> Array:
         """Where those donors stand in `rows`."""
         leaves, uniforms = self._route(codes, rows, rng)
-        starts, sizes = (self.nodes[:, field].astype(np.int64)[leaves] for field in (START, SIZE))
+        starts, sizes = (self.nodes[leaves, field].astype(np.int64) for field in (START, SIZE))
         return within_runs(starts, sizes, uniforms, self.weights)
 
     def runs(self) -> tuple[Array, Array]:
@@ -44,7 +44,11 @@ class Tree:
 
     def leaves_of(self, codes: Array, rows: Array, rng: Rng) -> Array:
         """For each of the `rows` of `codes`, the number of its leaf among the `runs`."""
-        return np.searchsorted(self.runs()[0], self.nodes[self._route(codes, rows, rng)[0], START])
+        return np.searchsorted(self.runs()[0], self.leaf_starts(codes, rows, rng))
+
+    def leaf_starts(self, codes: Array, rows: Array, rng: Rng) -> Array:
+        """For each of the `rows` of `codes`, where its leaf starts in `rows`."""
+        return self.nodes[self._route(codes, rows, rng)[0], START].astype(np.int64)
 
     def _route(self, codes: Array, rows: Array, rng: Rng) -> tuple[Array, Array]:
         leaves, uniforms = np.zeros(len(rows), np.uint32), rng.random(len(rows))

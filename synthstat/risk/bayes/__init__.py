@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from synthstat.risk.bayes.models import Part
 
 _ROWS_AT_ONCE = 20_000
-_MOST_PEOPLE, _SAMPLED_PEOPLE = 200_000, 20_000
+_MOST_PEOPLE, SAMPLED_PEOPLE = 200_000, 20_000
 _LEAST_SAMPLE = 10
 _TIE = 1e-9
 _NAMES_ALONE = set(BY_NAME) - {"nested", "passive", "survctree"}
@@ -106,6 +106,7 @@ def bayesian(
     visit_sequence: Iterable[Name] | None = None,
     predictors: Mapping[Any, Iterable[Name]] | None = None,
     draws: int = 50,
+    people: int | None = None,
     cont_na: Codes = None,
     seed: int = 0,
 ) -> Bayesian:
@@ -121,6 +122,9 @@ def bayesian(
         How the data were made, as for `synthesize`. They replace the plan of a `Synthesis`.
     draws
         The number of parameter draws for a regression.
+    people
+        The most people to attack, who are chosen at random. The default is everyone in a table of
+        up to 200,000 rows, and 20,000 people in a longer one.
     """
     from synthstat.risk.bayes.models import Models
 
@@ -147,13 +151,14 @@ def bayesian(
     values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
     examples = np.unique(values.cell, return_index=True)[1]
     labels = original.loc[:, list(targets)].iloc[examples].reset_index(drop=True)
-    most = len(original) if len(original) <= _MOST_PEOPLE else _SAMPLED_PEOPLE
-    people = exposure.some_people(0, most, seed)
-    guessed = _guesses(values, people, guesses, seeded(seed))
+    if people is None:
+        people = len(original) if len(original) <= _MOST_PEOPLE else SAMPLED_PEOPLE
+    attacked = exposure.some_people(0, require_whole(people, "people"), seed)
+    guessed = _guesses(values, attacked, guesses, seeded(seed))
     log_prior = _log_prior(prior, values, labels)[guessed]
     with single_threaded("scipy.linalg"):
         parts = list(Models(exposure, plan, tables, draws, seed).parts(steps))
-        evidence = _evidence(parts, tables, targets, people, examples[guessed])
+        evidence = _evidence(parts, tables, targets, attacked, examples[guessed])
     before = _normalised(log_prior)
     after = [_normalised(log_prior + so_far) for so_far in evidence.cumsum(axis=0)]
     records = [_by_record(before, posterior) for posterior in after]
@@ -161,7 +166,7 @@ def bayesian(
     sample_size = _sample_size(parts, exposure.notes)
     return Bayesian(
         figures=pd.DataFrame(means, exposure.sets.rename("sets")),
-        _records=records[-1].set_axis(people),
+        _records=records[-1].set_axis(attacked),
         notes=tuple(exposure.notes),
         targets=targets,
         guesses=guessed.shape[1],

@@ -170,10 +170,7 @@ class Models:
         rng = stream(self._seed)
         x = Predictors(real.table, part.predictors, real.rows, self._weights)
         (tree,) = method.leaves(x, part.target(real), rng).trees
-        leaf_of_row = np.zeros(real.table.size, np.int64)
-        for leaf, members in enumerate(tree.leaves()):
-            leaf_of_row[members] = leaf
-        return lambda rows: leaf_of_row[tree.donors(rows.table.codes, rows.rows, rng)]
+        return lambda rows: tree.leaf_starts(rows.table.codes, rows.rows, rng)
 
     def _regression(self, part: "_Half", rows: Sequence[Rows]) -> sampling.Regression | None:
         method: Any = part.method
