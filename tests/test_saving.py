@@ -151,14 +151,6 @@ def test_damaged_and_later_files_get_a_clear_error(tmp_path):
         ss.Synthesizer.load(later)
 
 
-def test_the_stored_example_still_draws_its_survey(survey):
-    drawn = ss.Synthesizer.load(STORED).sample(5000, seed=1)[0]
-    for frame in (drawn, survey):
-        shares = frame["vote"].eq("Dole").groupby(frame["party"], observed=True).mean()
-        assert shares["strong Republican"] > 0.9 > 0.06 > shares["strong Democrat"]
-    assert drawn["age"].mean() == pytest.approx(survey["age"].mean(), abs=1)
-
-
 def test_the_commands_fit_and_sample(survey, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     survey[["age", "vote"]].to_csv("in.csv", index=False)

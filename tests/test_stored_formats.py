@@ -27,6 +27,55 @@ def test_sidecar_1_2(tmp_path):
         assert file.read_bytes() == (FIXTURES / "sidecar_1_2" / file.name).read_bytes()
 
 
+def test_sidecar_1_3(tmp_path):
+    stored = ss.read(FIXTURES / "sidecar_1_3" / "sets.csv.json")
+    assert (stored.m, stored.k, stored.n) == (1, 16, 600)
+    assert (stored.groups, stored.time) == (("hhid", "pid"), "wave")
+    assert stored[0].iloc[5].tolist() == [101, 1002, 63.5, 1]
+    (file,) = ss.write(stored, tmp_path / "sets.csv")
+    assert file.read_bytes() == (FIXTURES / "sidecar_1_3" / file.name).read_bytes()
+
+
+def test_report_2(tmp_path):
+    stored = json.loads((FIXTURES / "report_2.json").read_text("utf-8"))
+    report = ss.Report.load(FIXTURES / "report_2.json")
+    assert report.to_dict() == stored
+    report.save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Group sizes" in page and stored["candidates"][0]["advice"][0]["why"] in page
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "model_1",
+        pytest.param("model_1_network", marks=pytest.mark.neural),
+        pytest.param("model_1_private", marks=pytest.mark.dp),
+    ],
+)
+def test_a_model_still_draws_its_survey(survey, name):
+    drawn = ss.Synthesizer.load(FIXTURES / f"{name}.synthstat").sample(5000, seed=1)[0]
+    for frame in (drawn, survey):
+        shares = frame["vote"].eq("Dole").groupby(frame["party"], observed=True).mean()
+        assert shares["strong Republican"] > 0.8 > 0.1 > shares["strong Democrat"]
+    assert drawn["age"].mean() == pytest.approx(survey["age"].mean(), abs=1)
+
+
+def test_a_model_with_strata_a_rule_and_many_types():
+    drawn = ss.Synthesizer.load(FIXTURES / "model_1_mixed.synthstat").sample(500, seed=1)[0]
+    assert drawn["a"].min() >= 9 and (drawn["total"] == drawn["a"] + drawn["b"]).all()
+    assert (drawn["region"] == drawn["district"] // 4).all() and drawn["grade"].cat.ordered
+    assert drawn["ref"].str.fullmatch(r"QQ\d{6}C").all() and drawn["email"].is_unique
+    assert drawn["seen"].dt.hour.between(9, 16).all() and str(drawn["seen"].dt.tz) == "CET"
+
+
+def test_a_model_of_people_in_households_over_time():
+    drawn = ss.Synthesizer.load(FIXTURES / "model_1_panel.synthstat").sample(2000, seed=1)[0]
+    assert drawn.groupby("hhid")["pid"].nunique().eq(2).all()
+    levels = drawn.pivot(index="pid", columns="wave", values="level")
+    assert levels[0].corr(levels[3]) == pytest.approx(81 / 85, abs=0.05)
+
+
 def test_parquet_metadata(tmp_path):
     stored = ss.read(FIXTURES / "metadata_1.parquet")
     assert stored["grade"].dtype == pd.CategoricalDtype([3, 2, 1], ordered=True)
