@@ -201,12 +201,12 @@ def _on_utility(made: Json, sections: Json) -> Iterator[Advice]:
         text = f"{tables['above_10']} two-way table(s) are distorted, worst {one!r} by {other!r}."
         yield flaw(text, "Such a table would mislead.", first([one, other]))
     for name, figure, limit, text in (
-        ("propensity", "S_pMSE", _POOR_PROPENSITY, "A model tells synthetic rows from real ones"),
-        ("detection", "auc_low", _POOR_DETECTION, "Boosted trees tell the synthetic from the real"),
+        ("propensity", "S_pMSE", _POOR_PROPENSITY, "Some synthetic rows are unrealistic"),
+        ("detection", "auc_low", _POOR_DETECTION, "Fine patterns differ from the original's"),
     ):
         if (found := sections[name]) and (found[figure] or 0) > limit:
             telling = [row["column"] for row in found["telling"][:3]]
-            clue = f", by {listing(telling)}" if telling else ""
+            clue = f", above all in {listing(telling)}" if telling else ""
             why = "Analyses of many columns at once may come out differently."
             if not (change := _default_method(made)):
                 why += " No setting mends this, so tell the users, or drop those columns."

@@ -11,6 +11,14 @@ from synthstat.reporting.request import Json
 from synthstat.reporting.scales import Scale, scale_of
 from synthstat.reporting.summary import FIGURES
 
+_METHODS = {
+    "auto": "the default method",
+    "fresh": "inventing identifiers",
+    "fake": "making up personal details",
+    "lookup": "following another column",
+    "derived": "a formula",
+    "keep": "copying real values",
+}
 _WEIGHTING = {
     "column": "were synthesised",
     "design": "were recomputed from the design",
@@ -47,7 +55,10 @@ def as_text(document: Json) -> str:
 def how_made(made: Json) -> str:
     sets = "One set" if made["sets"] == 1 else f"{made['sets']} sets"
     counts = Counter(row["method"] for row in made["methods"])
-    methods = ", ".join(f"{name} ({count})" for name, count in counts.most_common())
+    methods = ", ".join(
+        f"{_METHODS.get(name, name)} ({count} column{'s' * (count > 1)})"
+        for name, count in counts.most_common()
+    )
     how = f"made by {methods}" if methods else "made by a method that is not on record"
     sentences = [f"{sets} of {made['rows']:,} rows and {made['columns']} columns, {how}."]
     if made["proper"]:

@@ -25,7 +25,7 @@ def _k_marginal(found: Json) -> _Reading:
 
 def _overlap(found: Json) -> _Reading:
     worst = min(model["mean_overlap"] for model in found["each"])
-    return worst, "1 is identical; chance alone gives about 0.8 for one set"
+    return worst, "1 is identical; a faultless method gives about 0.8 for one set"
 
 
 def _copied(name: str, fallback: str, words: str) -> Callable[[Json], _Reading]:
@@ -36,7 +36,7 @@ def _copied(name: str, fallback: str, words: str) -> Callable[[Json], _Reading]:
             return None, "there are no groups to compare"
         held = found[f"{name}_holdout"]
         if held is not None and not math.isnan(held):
-            return found[name], f"{held:.2f}% of those it never saw"
+            return found[name], f"{held:.2f}% of other real people, by coincidence"
         return found[name], f"{found[f'{name}_{fallback}']:.2f}% {words}"
 
     return read
@@ -178,7 +178,10 @@ FIGURES = {
         "membership",
         "{:.1f}%",
         False,
-        lambda f: (f["caught"], f"1% is no signal; it may be up to {f['caught_high']:.1f}%"),
+        lambda f: (
+            f["caught"],
+            f"1% is no signal; the true share may reach {f['caught_high']:.1f}%",
+        ),
     ),
 }
 
