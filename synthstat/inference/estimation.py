@@ -73,6 +73,8 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
     root = triangle(root[:, kept]) / np.sqrt(len(sample.x))
     basis = np.linalg.inv(root * np.sign(root.diagonal())[:, None])
     scaled = replace(sample, x=sample.x[:, kept] @ basis)
+    if not np.isfinite(basis).all():
+        raise DataError(f"{which} has numbers too near 0 for {model.formula.text!r}. Rescale them.")
     if sample.freedom < 1:
         raise DataError(f"{which} needs a stratum with two clusters. Merge the strata.")
     if sample.clusters is not None and sample.weights is None:

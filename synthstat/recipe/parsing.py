@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from synthstat import rules
-from synthstat.core.errors import FileError, PlanError, as_values, require_between, suggestion
+from synthstat.core.errors import (
+    FileError,
+    PlanError,
+    as_values,
+    require_between,
+    require_whole,
+    suggestion,
+)
 from synthstat.io.atomic import remember_input
 from synthstat.io.source import content_of
 from synthstat.io.text.decoding import decoded
@@ -106,7 +113,7 @@ def _parsed(path: Path) -> Options:
             "in place of a backslash."
         ) from None
     remember_input(path)
-    if given.pop("version", VERSION) not in range(1, VERSION + 1):
+    if require_whole(given.pop("version", VERSION), "version") > VERSION:
         raise PlanError(f"{path} needs a later synthstat: this one reads `version = {VERSION}`.")
     _require_known(given, [*_TABLES, *_LISTS], "The recipe")
     for name, section in given.items():

@@ -73,8 +73,8 @@ def test_options_replace_the_guesses(file):
         ("a,b\n1,SECRET\n", "a.xlsx", "plain text. Rename"),
         ("a,b\n1,SECRET\n", "a.sav", "plain text. Rename"),
         ("<html>SECRET", "a.xls", "web page"),
-        (gzip.compress(b"a\nSECRET"), "a.csv", "Add '.gz'"),
-        (gzip.compress(b"a\nSECRET")[:-9], "a.csv.gz", "not a whole compressed"),
+        (gzip.compress(b"a\nSECRET", mtime=0), "a.csv", "Add '.gz'"),
+        (gzip.compress(b"a\nSECRET", mtime=0)[:-9], "a.csv.gz", "not a whole compressed"),
         ('{"SECRET": 1}', "a.json", "not a whole sidecar"),
         (",".join(map("c{}".format, range(50_001))), "a.csv", "limit is 50,000"),
     ],
@@ -137,7 +137,7 @@ def test_a_failure_leaves_every_file_as_it_was(file, survey, tmp_path):
 
 
 def test_a_file_that_unpacks_beyond_the_limit_is_refused(file):
-    member = gzip.compress(b"1,2\n" * 2**22)
+    member = gzip.compress(b"1,2\n" * 2**22, mtime=0)
     with pytest.raises(ss.SynthstatError, match="unpacks to more than 256 MiB"):
         ss.read(file(member * 40, "a.csv.gz"))
 

@@ -199,6 +199,11 @@ def test_polars_and_arrow_tables_do_what_dataframes_do(survey, tmp_path, convert
     assert_frame_equal(*drawn)
 
 
+def test_a_type_that_arrow_lacks_is_refused():
+    with pytest.raises(ss.SynthstatError, match="Int128"):
+        ss.synthesize(pl.DataFrame({"x": pl.Series([1, 2], dtype=pl.Int128)}))
+
+
 def test_types_of_polars_arrive():
     grade = pl.Series(["b", None], dtype=pl.Enum(["z", "b"]))
     table = pl.DataFrame({"g": grade, "n": [2**62 + 1, None], "t": [True, None]})

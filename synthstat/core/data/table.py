@@ -114,7 +114,11 @@ def as_frame(data: Any, what: str = "The table") -> pd.DataFrame:
             f"not {type(data).__name__}. {remedy}."
         )
     if not isinstance(data, pd.DataFrame):
-        stored = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
+        try:
+            stored = data.to_arrow() if hasattr(data, "to_arrow") else pa.table(data)
+        except pa.ArrowInvalid:
+            message = f"{what} has a type that Arrow lacks, such as Int128. Cast that column."
+            raise DataError(message) from None
         data = from_arrow(stored, date_as_object=False)
     if data.empty:
         raise DataError(
