@@ -13,12 +13,16 @@ from synthstat.backends.synthpop import installation
 ROOT = Path(__file__).parent.parent
 build = SimpleNamespace(**runpy.run_path(str(ROOT / "vignettes" / "build.py")))
 IN_R = [page for page in build.PAGES if "```r\n" in page.read_text("utf-8")]
+VARYING = {
+    "10-panel": r"[\d. -]+",  # processors round differently, which breaks a tie in its models
+    "11-register": r"(?m)^(?!.*(True|\[)).*$",  # Faker's lists change, so only its checks count
+}
 
 
 def check(page, folder):
     printed, stored = build.run(page, folder), page.read_text("utf-8")
-    if page.stem == "10-panel":  # processors round differently, which breaks a tie in its models
-        printed, stored = (re.sub(r"[\d. -]+", "#", text) for text in (printed, stored))
+    if varying := VARYING.get(page.stem):
+        printed, stored = (re.sub(varying, "#", text) for text in (printed, stored))
     # The stored pages were built with synthpop, and one of them prints less without it.
     assert printed == stored or ('backend="r"' in stored and "'synthpop':" not in printed)
     drawn = [f"figures/{path.name}" for path in (folder / "figures").iterdir()]

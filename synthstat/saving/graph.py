@@ -11,7 +11,6 @@ from decimal import Decimal
 from enum import Enum
 from importlib import import_module
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -157,7 +156,7 @@ _MAKERS: dict[str, Callable[..., Any]] = {
         pd.Series([""]).dtype if name == "str" else pd.api.types.pandas_dtype(name)
     ),
     "offset": lambda seconds: datetime.timezone(datetime.timedelta(seconds=seconds)),
-    "zone": ZoneInfo,
+    "zone": lambda name: pd.Timestamp(0, tz=name).tz,  # whose class depends on pandas' version
     "timedelta": datetime.timedelta,
     **{name: parse for name, (_, parse) in _AS_TEXT.items()},
 }

@@ -111,6 +111,13 @@ def from_arrow(table: pa.Table, date_as_object: bool = True) -> pd.DataFrame:
     """Integers with gaps stay exact, where Arrow's own conversion would give floats."""
     # pandas cannot read its own name for the dtype of an Arrow dictionary.
     is_unreadable = b'"dictionary<' in (table.schema.metadata or {}).get(b"pandas", b"")
+    for position, field in enumerate(table.schema):
+        # Polars has unsigned indices, which an older Arrow cannot hand to pandas.
+        if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(
+            field.type.index_type
+        ):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(position, field.name, table[position].cast(signed))
     frame = table.to_pandas(date_as_object=date_as_object, ignore_metadata=is_unreadable)
     if frame.columns.has_duplicates:
         return frame
