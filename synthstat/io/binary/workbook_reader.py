@@ -119,9 +119,9 @@ def _sheet(file: Path, book: Any, options: Options) -> tuple[Any, list[Note]]:
 
     if options.table is not None and (options.like is None or options.table in book.sheet_names):
         name = chosen_table(file, options.table, book.sheet_names, "sheets")
-        return book.get_sheet_by_name(name), []
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
     sheets = {
-        sheet.name: book.get_sheet_by_name(sheet.name)
+        sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     }
