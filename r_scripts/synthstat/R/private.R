@@ -11,7 +11,8 @@ types_in <- function(table) {
       factor = factor(),
       ordered = factor(ordered = TRUE),
       logical = logical(),
-      time = if (all(column$values %% 86400 == 0, na.rm = TRUE)) Sys.Date()[0] else .POSIXct(numeric(), "UTC"),
+      date = Sys.Date()[0],
+      time = .POSIXct(numeric(), "UTC"),
       numeric()
     )
   })

@@ -60,7 +60,11 @@ receive_table <- function(table, like = NULL) {
 receive_column <- function(column, like) {
   values <- as.vector(column$values)
   levels <- unlist(column$levels)
-  if (column$type != "integer64") values[is.nan(values)] <- NA
+  if (column$type == "integer64") {
+    loadNamespace("bit64") # without its methods, R would show the bits as tiny doubles
+    return(with_type_of(structure(values, class = "integer64"), if (inherits(like, "integer64")) like))
+  }
+  values[is.nan(values)] <- NA
   has_labels <- column$type %in% c("factor", "ordered")
   # A protection may have cut numbers or dates into classes.
   was_number <- mode(like) == "numeric" && !inherits(like, c("factor", "haven_labelled"))
@@ -70,16 +74,28 @@ receive_column <- function(column, like) {
   }
   if ("levels" %in% names(column)) values <- c(levels, NA)[values]
   if (is.null(like)) {
-    return(if (column$type == "logical") as.logical(values) else values)
+    return(switch(column$type,
+      logical = as.logical(values),
+      date = .Date(values / 86400),
+      time = .POSIXct(values, if (column$zone %in% OlsonNames()) column$zone else "UTC"),
+      duration = .difftime(values, "secs"),
+      values
+    ))
   }
   if (inherits(like, "POSIXlt")) like <- as.POSIXct(like)
   if (inherits(like, "Date")) values <- values / 86400
-  has_fractions <- is.integer(like) && any(values != round(values), na.rm = TRUE)
-  if (has_fractions) {
+  if (inherits(like, "integer64")) {
+    return(if (is_whole(values, 2^63)) with_type_of(bit64::as.integer64(values), like) else values)
+  }
+  if (is.integer(like) && !is_whole(values, 2^31)) {
     return(values)
   }
   storage.mode(values) <- typeof(like)
   with_type_of(with_tags_of(values, like), like)
+}
+
+is_whole <- function(values, limit) {
+  is.numeric(values) && all(values == round(values) & abs(values) < limit, na.rm = TRUE)
 }
 
 receive_factor <- function(codes, levels, type, like) {

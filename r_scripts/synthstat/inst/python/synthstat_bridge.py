@@ -20,6 +20,7 @@ Parcel = dict[str, Any]
 _FACTS = ("effective_n", "weights", "balanced", "groups", "time", "has_options", "is_thinned")
 _SECONDS = {"date": 86_400, "time": 1}
 _NA_INTEGER64 = -(2**63)
+_EXACT = 2**53  # a double holds every whole number up to here
 
 
 def guarded(name: str, arguments: list[Any]) -> Parcel:
@@ -75,8 +76,7 @@ def _from_synthesis(synthesis: ss.Synthesis) -> Parcel:
     def sent(made: Any) -> Parcel:
         if not isinstance(made, pd.DataFrame):
             return {"linked": {name: sent(table) for name, table in made.items()}}
-        whole = [name for name in made if synthesis.privacy and made[name].dtype == "Int64"]
-        return _from_frame(made.astype(dict.fromkeys(whole, float)))  # not the original's type
+        return _from_frame(made)
 
     stored = synthesis.to_json()
     return {
@@ -165,13 +165,18 @@ def _from_frame(frame: pd.DataFrame) -> Parcel:
 def _from_series(series: pd.Series) -> Parcel:
     kind = series.dtype.kind
     if kind == "M":
-        seconds = (series - pd.Timestamp(0, tz=series.dt.tz)).dt.total_seconds()
-        return {"type": "time", "values": seconds.to_numpy()}
-    if series.dtype == "Int64":
-        return {
-            "type": "integer64",
-            "values": series.to_numpy("i8", na_value=_NA_INTEGER64).view(float),
-        }
+        zone = series.dt.tz
+        seconds = (series - pd.Timestamp(0, tz=zone)).dt.total_seconds()
+        is_date = zone is None and not (seconds % _SECONDS["date"]).any()
+        kind = "date" if is_date else "time"
+        return {"type": kind, "values": seconds.to_numpy(), "zone": str(zone or "UTC")}
+    if kind == "m":
+        return {"type": "duration", "values": series.dt.total_seconds().to_numpy()}
+    if kind in "iu" and not series.dropna().between(-_EXACT, _EXACT).all():
+        if series.max() > -_NA_INTEGER64 - 1:
+            return _from_series(series.astype("string"))
+        whole = series.astype("Int64").to_numpy("i8", na_value=_NA_INTEGER64)
+        return {"type": "integer64", "values": whole.view(float)}
     if kind in "biuf":
         values = series.to_numpy(float, na_value=np.nan)
         return {"type": "logical" if kind == "b" else "double", "values": values}

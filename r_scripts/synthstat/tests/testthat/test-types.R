@@ -51,6 +51,30 @@ test_that("64-bit integers are synthesised exactly, not copied", {
   expect_lt(mean(synthetic$big == data$big), 0.4)
 })
 
+test_that("small 64-bit integers keep their values, and so do fresh identifiers", {
+  skip_if_not_installed("bit64")
+  data <- data.frame(id = bit64::as.integer64(5001:5300), size = bit64::as.integer64(rep(c(2, 7, NA), 100)))
+  synthetic <- quiet_syn(data, identifiers = "id", seed = 1)$syn
+  expect_setequal(as.character(synthetic$size), c("2", "7", NA))
+  expect_true(bit64::is.integer64(synthetic$id) && all(synthetic$id > 0 & synthetic$id < 1e6))
+})
+
+test_that("a table that R never sent arrives with its values and types", {
+  skip_if_not_installed("bit64")
+  file <- tempfile(fileext = ".csv")
+  writeLines(c(
+    "count,big,day,instant",
+    "31000,9007199254740993,2020-02-29,2020-02-29 13:30:00",
+    ",-9007199254740995,,"
+  ), file)
+  expect_identical(read_synthesis(file), data.frame(
+    count = c(31000, NA),
+    big = bit64::as.integer64(c("9007199254740993", "-9007199254740995")),
+    day = as.Date(c("2020-02-29", NA)),
+    instant = as.POSIXct(c("2020-02-29 13:30:00", NA), tz = "UTC")
+  ))
+})
+
 test_that("one row of one column is still a table", {
   expect_identical(quiet_syn(data.frame(x = factor(rep("a", 5))), k = 1)$syn, data.frame(x = factor("a")))
 })
