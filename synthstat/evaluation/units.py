@@ -71,6 +71,16 @@ class Units:
             self._found[id(frame)] = frame, self._numbered(frame)
         return self._found[id(frame)][1]
 
+    def for_uniques(self, frame: pd.DataFrame) -> Array:
+        """Do the same, but let no doubtful guess change a figure that other tools also give."""
+        return np.arange(len(frame)) if self._are_doubtful else self.of(frame)
+
+    @cached_property
+    def _are_doubtful(self) -> bool:
+        """Where nearly all equal rows are coincidences, a few seeming repeats may be too."""
+        repeats = len(self._original) - self.of(self._original).max() - 1
+        return bool(not self.keys and repeats and 10 * repeats < self._original.duplicated().sum())
+
     def _numbered(self, frame: pd.DataFrame) -> Array:
         if self.keys and self.keys[0] in frame:
             return group_numbers(frame, self.keys[:1])

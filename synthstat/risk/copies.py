@@ -1,7 +1,7 @@
 """Real records, and whole real groups, that reappear in the synthetic data."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,12 +53,12 @@ def exact_matches(
     """
     exposure = Exposure(original, synthetic, holdout=holdout, groups=groups)
     rng, variables = seeded(seed), exposure.variables(columns)
-    hashes = _Hashes(variables)
-    rows = _Matches(hashes.rows, exposure.owners(0))
-    shuffled = _Matches(hashes.with_shuffled_columns(rng), exposure.owners(0))
+    hashes, owners = _Hashes(variables), exposure.units.for_uniques(exposure.frames[0])
+    rows = _Matches(hashes.rows, owners)
+    shuffled = _Matches(hashes.with_shuffled_columns(rng), owners)
     held = {} if holdout is None else {"_holdout": -1}
     sides = {"": 0, **held}
-    near, near_original = _near_twins(hashes, exposure, list(sides.values()))
+    near, near_original = _near_twins(hashes, owners, exposure.sets, list(sides.values()))
     figures = [
         {
             "UEM": rows.reappearing(0, table),
@@ -151,12 +151,12 @@ class _Matches:
 
 
 def _near_twins(
-    hashes: _Hashes, exposure: Exposure, sides: Sequence[int]
+    hashes: _Hashes, owners: Array, sets: Iterable[int], sides: Sequence[int]
 ) -> tuple[dict[tuple[int, int], Array], Array]:
     """Mark the real records with a near twin in each set, and in another unit of the original."""
-    near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for s in sides for t in exposure.sets}
+    near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for t in sets for s in sides}
     among_real = np.zeros(len(hashes.rows[0]), bool)
-    owners, lock = exposure.owners(0), threading.Lock()
+    lock = threading.Lock()
 
     def leave_out(column: int) -> None:
         rest = [row - cell for row, cell in zip(hashes.rows, hashes.cells(column), strict=True)]

@@ -110,10 +110,11 @@ class Exposure(Comparison):
 
     def units_in(self, cells: "Counts") -> list[Array]:
         """For each table, count the people or households in each cell."""
-        if not self.units.keys and self.owners(0).max() + 1 < len(self.frames[0]):
+        owners = [self.units.for_uniques(frame) for frame in self.frames]
+        if not self.units.keys and owners[0].max() + 1 < len(owners[0]):
             message = "Rows that look like one person's count once. Name their key in `groups`."
             self.note(None, "repeats", message)
-        return [count_units(cell, self.owners(t), cells.size) for t, cell in enumerate(cells.cell)]
+        return [count_units(cell, owners[t], cells.size) for t, cell in enumerate(cells.cell)]
 
     def some_people(self, table: int, most: int, seed: int) -> Array:
         """The rows to attack: all, or in a large table a sample. The release is always whole."""

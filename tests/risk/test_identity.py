@@ -7,6 +7,7 @@ from sklearn.metrics import fbeta_score, precision_score, roc_auc_score
 import synthstat as ss
 from synthstat import risk
 from synthstat.kernels.nearest import nearest
+from synthstat.personal.repeats import find_units
 
 KEYS = ["age", "area"]
 
@@ -166,3 +167,16 @@ def test_scaled_variance_in_the_unece_guide():
 def test_unrelated_rows_are_as_far_as_the_yardstick(people):
     found = risk.scaled_variance(people(), people()).to_frame().iloc[0]
     assert found["mean"] == pytest.approx(found["unrelated"], rel=0.06)
+
+
+def test_a_doubtful_repeat_among_many_coincidences_changes_no_count_of_uniques(rng):
+    real, made = (pd.DataFrame(rng.geometric(0.5, (3000, 4)), columns=[*"abcd"]) for _ in "12")
+    real.iloc[:6] = made.iloc[0] = 40
+    assert len(set(find_units(real)[:6])) == 1
+    uniques = real.drop_duplicates(keep=False)
+    found = risk.exact_matches(real, made).to_frame().iloc[0]
+    assert found["UEM"] == pytest.approx(
+        100 * len(uniques.merge(made.drop_duplicates())) / len(uniques)
+    )
+    figures = risk.disclosure(real, made, keys=[*"abc"], target="d").to_frame().iloc[0]
+    assert figures["UiO"] == pytest.approx(100 * (~real.duplicated([*"abc"], keep=False)).mean())
