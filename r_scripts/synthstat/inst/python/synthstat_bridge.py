@@ -163,6 +163,8 @@ def _from_frame(frame: pd.DataFrame) -> Parcel:
 
 
 def _from_series(series: pd.Series) -> Parcel:
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype.kind in "mM":
+        series = series.astype(series.cat.categories.dtype)
     kind = series.dtype.kind
     if kind == "M":
         zone = series.dt.tz

@@ -21,6 +21,12 @@ test_that("arguments and results cross in the shapes of R", {
   expect_true("total" %in% check_data(example_benefits())$column)
 })
 
+test_that("protections and counts keep the types of R", {
+  data <- data.frame(n = 1:40, day = as.Date("2020-02-28") + 0:39 %% 2, span = as.difftime(1:40 / 2, units = "weeks"))
+  expect_identical(top_code(data, columns = "n", at = 30), transform(data, n = pmin(n, 30L)))
+  expect_identical(round_counts(data, by = "day", base = 5, seed = 1)$day, data$day[1:2])
+})
+
 test_that("households are drawn together, and their fits are clustered", {
   real <- example_households()
   result <- quiet_syn(real, groups = "hhid", seed = 1)
