@@ -10,7 +10,8 @@ from synthstat.methods.neural.networks import Body, as_array
 from synthstat.methods.neural.training import Training, descend
 
 _RATE, _LEAST_DECAY, _DECAY_IN_ROWS = 3e-3, 0.3, 2700
-_IN_ORDER, _FADING = 0.8, 0.6
+_IN_ORDER, _FADING = 0.8, 0.3
+_WORTHWHILE = 0.001  # the last small gains are the combinations that hardly ever occur
 _HELD_OUT_MASKS = 8000
 
 
@@ -54,6 +55,7 @@ def train(training: Training) -> InTurn:
         lambda net: float(loss(net, held, held_masks)),
         batch=256,
         patience=3,
+        worthwhile=_WORTHWHILE,
     )
     known, bias, layers, (out, out_bias) = best.body.exported(basis.T)
     table = as_array(basis @ best.table)

@@ -125,8 +125,9 @@ class Training:
         *,
         batch: int,
         patience: int,
+        worthwhile: float = _WORTHWHILE,
     ) -> Network:
-        """Take steps until the held-out loss has not fallen for `patience` epochs.
+        """Take steps until the held-out loss has no `worthwhile` fall for `patience` epochs.
 
         What is judged, and returned at its best, is a running mean of the weights.
         """
@@ -150,7 +151,7 @@ class Training:
             if not np.isfinite(self.losses[-1]).all():
                 raise DataError('Its training diverged. Try another `width` or seed, or "auto".')
             since += 1
-            if self.losses[-1][1] < (1 - _WORTHWHILE) * lowest:
+            if self.losses[-1][1] < (1 - worthwhile) * lowest:
                 best, lowest, since = deepcopy(mean), self.losses[-1][1], 0
             PROGRESS.get()("fit", epoch + 1, min(epoch + 1 + patience - since, self.options.epochs))
             if since >= patience:
