@@ -10,8 +10,9 @@ import pandas as pd
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array
 from synthstat.core.units import MANY, unit_shares
-from synthstat.kernels.additive.fitting import Rows, Search, fit_terms, refit_terms
+from synthstat.kernels.additive.fitting import Search, fit_terms, refit_terms
 from synthstat.kernels.additive.residuals import dispersion, sure_beyond
+from synthstat.kernels.additive.state import Rows
 from synthstat.kernels.additive.terms import Layout, score_rows
 from synthstat.methods.conditional.auto.zeros import AMPLE
 

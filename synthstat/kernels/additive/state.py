@@ -1,0 +1,73 @@
+"""What a fit works on: its rows, and the model while it grows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from synthstat.core.types import Array
+from synthstat.kernels.additive.terms import OPENS, PREDICTOR, TABLE, Layout
+from synthstat.kernels.compiler import inner_kernel, kernel
+
+MOST_TERMS = 400
+
+
+class Rows(NamedTuple):
+    """The training rows, and the state of the fit in each."""
+
+    bins: Array  # a row for each predictor
+    y: Array
+    weights: Array
+    unit_shares: Array
+    is_binary: bool
+    fitted: Array  # the odds, or the number
+    slopes: Array  # the first and the second derivative of the log likelihood
+
+
+class Model(NamedTuple):
+    terms: Array
+    tables: Array  # a row for each term
+    evidence: Array  # by term
+    work: Array  # four rows as long as a table
+    interest: Array  # by predictor, its evidence as a main effect; -inf once it is screened out
+
+
+@kernel
+def _empty_model(layout: Layout) -> Model:
+    room, widest = MOST_TERMS + len(layout.is_ordered), 1
+    for j in range(len(layout.is_ordered)):
+        widest = max(widest, _width(layout, j))
+    terms, tables = np.zeros((room, 4), np.int32), np.empty((room, widest))
+    interest = np.zeros(len(layout.is_ordered))
+    return Model(terms, tables, np.zeros(room), np.zeros((4, widest)), interest)
+
+
+@kernel
+def _packed(layout: Layout, model: Model, count: int) -> tuple[Array, Array]:
+    """Without the subgroups that were proposed in vain, and with the tables end to end."""
+    size = used = 0
+    for t in range(count):
+        if model.terms[t, OPENS] >= 0:
+            size, used = size + _width(layout, model.terms[t, PREDICTOR]), used + 1
+    terms, tables = np.empty((used, 4), np.int32), np.empty(size, np.float32)
+    size = used = 0
+    for t in range(count):
+        if model.terms[t, OPENS] >= 0:
+            model.terms[t, TABLE] = size
+            for field in range(4):
+                terms[used, field] = model.terms[t, field]
+            for b in range(_width(layout, model.terms[t, PREDICTOR])):
+                tables[size] = model.tables[t, b]
+                size += 1
+            used += 1
+    return terms, tables
+
+
+@inner_kernel
+def _is_tried(layout: Layout, model: Model, j: int) -> bool:
+    return _width(layout, j) > 1 and model.interest[j] > -math.inf
+
+
+@inner_kernel
+def _width(layout: Layout, j: int) -> int:
+    return int(layout.starts[j + 1] - layout.starts[j])
