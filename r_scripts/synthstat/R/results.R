@@ -1,9 +1,9 @@
 # Any synthstat function, with its result as R users would have it.
 
-run <- function(.path, ...) {
+run <- function(.path, ..., .like = NULL) {
   reply <- call_python("run", .path, list(...))
   if (!is.null(reply[["release"]])) return(receive_release(reply[["release"]]))
-  if (!is.null(reply[["frame"]])) return(receive_table(reply[["frame"]]))
+  if (!is.null(reply[["frame"]])) return(receive_table(reply[["frame"]], .like))
   if (!is.null(reply[["files"]])) return(invisible(unlist(reply[["files"]])))
   table <- receive_table(reply$table)
   notes <- as_notes(reply$notes)

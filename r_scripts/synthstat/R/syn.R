@@ -57,7 +57,7 @@ syn <- function(data, method = "auto", visit.sequence = seq_len(ncol(data)),
     weights = describe_weights(weights, weighting, design, calibrate)
   ))
 
-  like <- if (is.null(reply$privacy)) data else types_in(reply$sets[[1]])
+  like <- if (is.null(reply$privacy)) data else receive_table(reply$sets[[1]])[0, , drop = FALSE]
   result <- as_synds(reply, like, chosen, drop.pred.only, list(
     call = without_data(match.call()), m = m, n = if (is.null(reply$privacy)) nrow(data) else reply$n,
     k = reply$k, proper = proper, seed = seed, privacy = reply$privacy,

@@ -16,8 +16,7 @@ dataset <- function(path) wrapping(path, function() run(path))
 protection <- function(name) {
   wrapping(paste0("sdc.", name), function(data, ...) {
     if (is.data.frame(data)) {
-      reply <- call_python("run", paste0("sdc.", name), lapply(list(data = data, ...), as_argument))
-      return(receive_table(reply$frame, like = data))
+      return(run_with(paste0("sdc.", name), list(data = data, ...), .like = data))
     }
     do.call(protect, c(list(data, name, data = send_release(data)), lapply(list(...), as_argument)))
   })

@@ -175,7 +175,7 @@ def _from_series(series: pd.Series) -> Parcel:
     if kind == "m":
         return {"type": "duration", "values": series.dt.total_seconds().to_numpy()}
     if kind in "iu" and not series.dropna().between(-_EXACT, _EXACT).all():
-        if series.max() > -_NA_INTEGER64 - 1:
+        if series.max() >= 2**63:
             return _from_series(series.astype("string"))
         whole = series.astype("Int64").to_numpy("i8", na_value=_NA_INTEGER64)
         return {"type": "integer64", "values": whole.view(float)}
