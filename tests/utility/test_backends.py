@@ -55,7 +55,7 @@ def test_propensity(data, synthesis):
 )
 def test_fits_and_overlap(data, synthesis, formula, family, tolerance, population):
     options = {"family": family, "population": population, "tolerance": tolerance}
-    options["near_zero"] = 2 * tolerance  # R's optimisers stop early
+    options["near_zero"] = 0.01 if family == "ordinal" else tolerance  # R's optimisers stop early
     agree(ss.fit, formula, synthesis, ignoring=["p", "df"], **options)
     ours, theirs = agree(utility.ci_overlap, data, synthesis, formula, **options)
     # synthpop leaves out the noise of drawing the parameters.
