@@ -5,7 +5,12 @@ import math
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.additive.effects import level_effects, ordered_effects
+from synthstat.kernels.additive.effects import (
+    _adapt_spacing,
+    _hedge,
+    _level_effects,
+    _ordered_effects,
+)
 from synthstat.kernels.additive.state import (
     Model,
     Rows,
@@ -18,6 +23,9 @@ from synthstat.kernels.compiler import as_index, inner_kernel, kernel
 _LONGEST_STEP = 2.0  # in log odds; Newton's method overshoots where an outcome is rare
 _FEW_LEVELS = 8
 _FREE_VARIANCE = 1.0  # so wide a prior that it hardly shrinks
+_SLOPE_VARIANCE = 0.1
+_SUBGROUP_PRIOR = 5.0  # a subgroup was chosen for its high or low effect, so its constant is shrunk
+_CLEAR_SHAPE = 60.0  # the evidence from which an effect's steep parts are not chance
 
 
 @kernel
@@ -106,10 +114,19 @@ def _estimate(
     for b in range(width):
         total[b] += information[b] * model.tables[t, b]
     if layout.is_ordered[j]:
-        position, spacing = layout.position[start:], layout.spacing[start:]
-        return ordered_effects(total, information, position, spacing, model.work[3], new)
-    least_variance = _FREE_VARIANCE if is_forced and width <= _FEW_LEVELS else 0.0
-    return level_effects(total, information, least_variance, new)
+        position, spacing = layout.position[start:], model.work[4, :width]
+        for b in range(width):
+            spacing[b] = layout.spacing[start + b]
+        if model.evidence[t] > _CLEAR_SHAPE:
+            _adapt_spacing(model.tables[t], spacing)
+        line = _FREE_VARIANCE if is_forced else _SLOPE_VARIANCE
+        evidence = _ordered_effects(total, information, position, spacing, line, model.work[3], new)
+    else:
+        least_variance = _FREE_VARIANCE if is_forced and width <= _FEW_LEVELS else 0.0
+        evidence = _level_effects(total, information, least_variance, new)
+    if not is_forced:
+        _hedge(total, information, evidence, _SUBGROUP_PRIOR * (len(inside) < len(rows.y)), new)
+    return evidence
 
 
 @inner_kernel

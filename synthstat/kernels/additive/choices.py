@@ -15,6 +15,9 @@ from synthstat.kernels.compiler import inner_kernel, kernel
 # are the next decisions, or 0 where one class is left. Its terms run from FIRST up to LAST.
 LOW, MIDDLE, HIGH, IF_NO, IF_YES, FIRST, LAST = range(7)
 CONSTANT, NEVER_BELOW, ALWAYS_ABOVE = range(3)  # a decision's log odds, and its limits
+# An empty cell is a structural zero if it would have AMPLE units even at the lowest rate beside
+# it, or _BEYOND_DOUBT at the average rate. Less than that is often only the thin end of a trend.
+AMPLE, _BEYOND_DOUBT = 10.0, 100.0
 
 
 @inner_kernel
@@ -27,28 +30,28 @@ def cross_tabulate(bins: Array, starts: Array, y: Array, shares: Array, out: Arr
 
 
 @inner_kernel
-def rule_out_bins(
-    below: Array, layout: Layout, decisions: Array, ample: float, allowed: Array
-) -> None:
+def rule_out_bins(below: Array, layout: Layout, decisions: Array, allowed: Array) -> None:
     """Forbid each side of each decision in the runs of bins where ample data never show it.
 
     `below` counts, for each bin, the units in the classes below each class.
     """
     for d in range(len(decisions)):
         for side in (LOW, MIDDLE):
-            _rule_out(below, layout, decisions[d, side], decisions[d, side + 1], ample, allowed)
+            _rule_out(below, layout, decisions[d, side], decisions[d, side + 1], allowed)
 
 
 @inner_kernel
-def _rule_out(
-    below: Array, layout: Layout, low: int, high: int, ample: float, allowed: Array
-) -> None:
+def _rule_out(below: Array, layout: Layout, low: int, high: int, allowed: Array) -> None:
     size = among = 0.0
     for b in range(layout.starts[1]):
         size += below[b, -1]
         among += below[b, high] - below[b, low]
     for j in range(len(layout.is_ordered)):
         first, units, end = layout.starts[j], 0.0, layout.starts[j + 1]
+        least_rate = among / size
+        for b in range(first, end):
+            if below[b, high] > below[b, low]:
+                least_rate = min(least_rate, (below[b, high] - below[b, low]) / below[b, -1])
         for b in range(layout.starts[j], end):
             if below[b, high] > below[b, low]:
                 first, units = b + 1, 0.0
@@ -57,13 +60,13 @@ def _rule_out(
             is_linked = layout.is_ordered[j] and layout.spacing[b] > 0 and b + 1 < end
             if is_linked and below[b + 1, high] == below[b + 1, low]:
                 continue
-            if units * among >= ample * size:
+            if units * least_rate >= AMPLE or units * among >= _BEYOND_DOUBT * size:
                 allowed[first : b + 1, low:high] = False
             first, units = b + 1, 0.0
 
 
 @inner_kernel
-def rule_out_classes(counts: Array, shares: Array, ample: float, allowed: Array) -> None:
+def rule_out_classes(counts: Array, shares: Array, allowed: Array) -> None:
     """Forbid in each bin the runs of ordered classes that ample data never show there."""
     for b in range(len(counts)):
         units, first, share = 0.0, 0, 0.0
@@ -73,7 +76,7 @@ def rule_out_classes(counts: Array, shares: Array, ample: float, allowed: Array)
             if k < len(shares) and not counts[b, k]:
                 share += shares[k]
                 continue
-            if units * share >= ample:
+            if units * share >= _BEYOND_DOUBT:
                 allowed[b, first:k] = False
             first, share = k + 1, 0.0
 

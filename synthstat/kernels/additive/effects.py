@@ -15,11 +15,14 @@ _MOST_LEVEL_VARIANCE = 30.0
 _MOST_WALK_VARIANCE = 2000.0
 _PATIENCE = 1.5  # the fall in log likelihood at which the search for a variance ends
 _OFF_SCALE_VARIANCE = 1.0  # of the step from a gap or a special code to the next bin
+_SLOPE_OF_WALK = 0.3  # a rough curve may also be steep
+_ADAPTED = 0.6  # the part of a walk's variance that goes to where the effect is steep
+_EVEN_ODDS, _DOUBT = 1.5, 4.0  # the evidence at which half an effect is kept, and its scale
 _TINY = 1e-9
 
 
 @inner_kernel
-def level_effects(total: Array, information: Array, least_variance: float, out: Array) -> float:
+def _level_effects(total: Array, information: Array, least_variance: float, out: Array) -> float:
     """Fill `out` with an effect for each level, and return the log Bayes factor against none."""
     variance = chosen = 0.25 * len(total) / (_sum(information) + _TINY)
     best = -math.inf
@@ -57,17 +60,23 @@ def _level_evidence(total: Array, information: Array, variance: float) -> float:
 
 
 @inner_kernel
-def ordered_effects(
-    total: Array, information: Array, position: Array, spacing: Array, kept: Array, out: Array
+def _ordered_effects(
+    total: Array,
+    information: Array,
+    position: Array,
+    spacing: Array,
+    line: float,
+    kept: Array,
+    out: Array,
 ) -> float:
     """Fill `out` with an effect for each bin, and return the log Bayes factor against none.
 
     `spacing` is the share of the walk's variance between a bin and the next, or 0 if the bin is
-    off the scale. `kept` is room to work in.
+    off the scale. `line` is the variance of the slope, and `kept` is room to work in.
     """
     variance, chosen, slope, best = 0.0, 0.0, 0.0, -math.inf
     while variance <= _MOST_WALK_VARIANCE:
-        evidence, found = _walk_evidence(total, information, position, spacing, variance)
+        evidence, found = _walk_evidence(total, information, position, spacing, variance, line)
         if evidence > best:
             best, chosen, slope = evidence, variance, found
         if evidence < best - _PATIENCE:
@@ -92,7 +101,7 @@ def ordered_effects(
 
 @inner_kernel
 def _walk_evidence(
-    total: Array, information: Array, position: Array, spacing: Array, variance: float
+    total: Array, information: Array, position: Array, spacing: Array, variance: float, line: float
 ) -> tuple[float, float]:
     """The log marginal likelihood, and the slope of the line."""
     fit, determinant, slope_total, slope_information = 0.0, 1.0, 0.0, 0.0
@@ -118,7 +127,7 @@ def _walk_evidence(
         carried_total *= kept
         carried_line *= kept
         carried_information *= kept
-    slope_variance = 1 + variance
+    slope_variance = line + _SLOPE_OF_WALK * variance
     kept = 1 / (1 + max(slope_information, 0.0) * slope_variance)
     slope = slope_total * slope_variance * kept
     return 0.5 * (fit + slope * slope_total + math.log(determinant * kept)), slope
@@ -127,6 +136,32 @@ def _walk_evidence(
 @inner_kernel
 def _step_variance(spacing: float, variance: float) -> float:
     return spacing * variance if spacing else _OFF_SCALE_VARIANCE + 0.25 * variance
+
+
+@inner_kernel
+def _adapt_spacing(table: Array, spacing: Array) -> None:
+    """Let the walk step further where `table` is steep, so that an edge such as age 18 is sharp."""
+    roughness = length = 0.0
+    for b in range(len(spacing) - 1):
+        if spacing[b]:
+            roughness += (table[b + 1] - table[b]) ** 2 / spacing[b]
+            length += spacing[b]
+    for b in range(len(spacing) - 1):
+        if spacing[b] and roughness > _TINY:
+            share = (table[b + 1] - table[b]) ** 2 / spacing[b] / roughness
+            spacing[b] += _ADAPTED * (share * length - spacing[b])
+
+
+@inner_kernel
+def _hedge(total: Array, information: Array, evidence: float, prior: float, out: Array) -> None:
+    """Keep only part of a doubtful effect, as an average of models with and without it would.
+
+    `prior` is the information that its constant is 0.
+    """
+    kept = 1 / (1 + math.exp(min((_EVEN_ODDS - evidence) / _DOUBT, 50.0)))
+    pooled_total, pooled = _sum(total), _sum(information) + _TINY
+    for b in range(len(out)):
+        out[b] = kept * (out[b] - pooled_total / pooled) + pooled_total / (pooled + prior)
 
 
 @inner_kernel

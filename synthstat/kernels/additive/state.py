@@ -28,7 +28,7 @@ class Model(NamedTuple):
     terms: Array
     tables: Array  # a row for each term
     evidence: Array  # by term
-    work: Array  # four rows as long as a table
+    work: Array  # five rows as long as a table
     interest: Array  # by predictor, its evidence as a main effect; -inf once it is screened out
 
 
@@ -39,7 +39,7 @@ def _empty_model(layout: Layout) -> Model:
         widest = max(widest, _width(layout, j))
     terms, tables = np.zeros((room, 4), np.int32), np.empty((room, widest))
     interest = np.zeros(len(layout.is_ordered))
-    return Model(terms, tables, np.zeros(room), np.zeros((4, widest)), interest)
+    return Model(terms, tables, np.zeros(room), np.zeros((5, widest)), interest)
 
 
 @kernel

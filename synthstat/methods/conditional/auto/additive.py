@@ -10,15 +10,15 @@ import pandas as pd
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array
 from synthstat.core.units import MANY, unit_shares
+from synthstat.kernels.additive.choices import AMPLE
 from synthstat.kernels.additive.fitting import Search, fit_terms, refit_terms
 from synthstat.kernels.additive.residuals import dispersion, sure_beyond
 from synthstat.kernels.additive.state import Rows
 from synthstat.kernels.additive.terms import Layout, score_rows
-from synthstat.methods.conditional.auto.zeros import AMPLE
 
 _SEARCH = Search(
-    main_evidence=1.5,
-    interaction_evidence=3.0,
+    main_evidence=0.5,
+    interaction_evidence=1.0,
     subgroups=20,
     least_units=2.0 * MANY,
     sweeps=3,

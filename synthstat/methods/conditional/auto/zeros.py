@@ -9,8 +9,6 @@ from synthstat.core.types import Array
 from synthstat.kernels.additive import choices
 from synthstat.kernels.additive.terms import Layout
 
-AMPLE = 10.0  # the units that an empty cell would have, were its two columns independent
-
 
 @dataclass(frozen=True, repr=False)
 class Zeros:
@@ -23,10 +21,10 @@ class Zeros:
         allowed = np.ones((len(counts), -(-counts.shape[1] // 64) * 64), bool)
         if len(counts):
             below = np.pad(counts, ((0, 0), (1, 0))).cumsum(axis=1)
-            choices.rule_out_bins(below, layout, decisions, AMPLE, allowed)
+            choices.rule_out_bins(below, layout, decisions, allowed)
         if len(counts) and is_ordered:
             sizes = counts[: layout.starts[1]].sum(axis=0)
-            choices.rule_out_classes(counts, sizes / sizes.sum(), AMPLE, allowed)
+            choices.rule_out_classes(counts, sizes / sizes.sum(), allowed)
         limiting_bins = np.flatnonzero(~allowed.all(axis=1))
         predictors = np.unique(np.searchsorted(layout.starts, limiting_bins, "right") - 1)
         words = np.packbits(allowed, axis=1, bitorder="little").view(np.int64)
