@@ -18,6 +18,7 @@ _OFF_SCALE_VARIANCE = 1.0  # of the step from a gap or a special code to the nex
 _SLOPE_OF_WALK = 0.3  # a rough curve may also be steep
 _ADAPTED = 0.6  # the part of a walk's variance that goes to where the effect is steep
 _EVEN_ODDS, _DOUBT = 1.5, 4.0  # the evidence at which half an effect is kept, and its scale
+_MOST_TRUST, _SMALL_LEVEL = 3.0, 20.0
 _TINY = 1e-9
 
 
@@ -36,12 +37,18 @@ def _level_effects(total: Array, information: Array, least_variance: float, out:
     variance = min(max(chosen, least_variance), _MOST_LEVEL_VARIANCE)
     pooled_total, pooled_information = 0.0, _TINY
     for b in range(len(total)):
-        out[b] = 1 / (1 + information[b] * variance)
+        out[b] = 1 / (1 + information[b] * variance * _trust(information[b]))
         pooled_total += total[b] * out[b]
         pooled_information += information[b] * out[b]
     for b in range(len(total)):
-        out[b] *= pooled_total / pooled_information + variance * total[b]
+        out[b] *= pooled_total / pooled_information + variance * _trust(information[b]) * total[b]
     return best - _constant_evidence(total, information)
+
+
+@inner_kernel
+def _trust(information: float) -> float:
+    """Scale a level's variance, since a small level shows its people most and matters least."""
+    return _MOST_TRUST * information / (information + _SMALL_LEVEL)
 
 
 @inner_kernel
