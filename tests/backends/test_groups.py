@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -66,6 +67,31 @@ def test_couples_are_complete_in_whatever_order_the_members_are_listed(rng):
     data = pd.DataFrame(rows, columns=["hhid", "member", "sex", "partner"])
     out = ss.synthesize(data.sort_values(["hhid", "member"]), groups="hhid", seed=1)[0]
     assert out["partner"].notna().mean() == pytest.approx(data["partner"].notna().mean(), abs=0.04)
+
+
+def test_married_members_come_in_pairs_without_a_pointer(rng):
+    rows = []
+    for home in range(1200):
+        singles = [(home, sex, "single") for sex in rng.choice(["f", "m"], rng.integers(1, 4))]
+        couples = [(home, sex, "married") for sex in "fm" * rng.integers(0, 4)]
+        rows += [(singles + couples)[i] for i in rng.permutation(len(singles + couples))]
+    out = ss.synthesize(pd.DataFrame(rows, columns=["home", "sex", "state"]), groups="home", seed=1)
+    married = out[0].query("state == 'married'")
+    counts = pd.crosstab(married["home"], married["sex"])
+    assert (counts["f"] == counts["m"]).mean() > 0.97
+
+
+def test_siblings_stay_close_in_age_beside_adults_of_any_age(rng):
+    first = rng.integers(8, 90, 1500)
+    second = np.where(
+        rng.random(1500) < 0.4, first - rng.integers(1, 5, 1500), rng.permutation(first)
+    )
+    data = pd.DataFrame({"home": np.arange(3000) // 2, "age": np.c_[first, second].ravel()})
+    real, made = (
+        frame.groupby("home")["age"].diff().dropna().between(-4, -1).mean()
+        for frame in (data, ss.synthesize(data, groups="home", k=30_000, seed=1)[0])
+    )
+    assert made == pytest.approx(real, abs=0.04)
 
 
 def test_a_very_large_group_is_not_known_by_its_size(homes):

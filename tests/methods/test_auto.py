@@ -45,6 +45,34 @@ def test_what_ample_data_never_show_does_not_occur(rng):
         assert out.loc[out["age"] < 16, "job"].isna().all()
 
 
+def test_the_thin_end_of_a_trend_is_not_taken_for_impossible(rng):
+    def sample(size):
+        grade = rng.integers(0, 12, size)
+        band = (grade + rng.normal(0, 2.2, size)).round().clip(0, 11).astype(int)
+        return pd.DataFrame({"grade": grade, "band": band}).map("c{}".format)
+
+    out, fresh = ss.synthesize(sample(1800), k=100_000, seed=1)[0], sample(100_000)
+    never_made = ~pd.MultiIndex.from_frame(fresh).isin(pd.MultiIndex.from_frame(out))
+    assert never_made.mean() < 0.001
+
+
+def test_an_edge_stays_sharp(rng):
+    age = rng.integers(0, 90, 5000)
+    data = pd.DataFrame({"age": age, "pupil": rng.random(5000) < np.where(age < 18, 0.9, 0.1)})
+    shares = ss.synthesize(data, k=200_000, seed=1)[0].groupby("age")["pupil"].mean()
+    assert shares[17] - shares[18] > 0.65
+
+
+def test_an_amount_that_is_a_share_of_another_keeps_that_share_and_its_mean(rng):
+    income = rng.lognormal(8, 1.2, 4000).round()
+    data = pd.DataFrame(
+        {"income": income, "rent": (income * rng.lognormal(-1, 0.03, 4000)).round()}
+    )
+    out = ss.synthesize(data, k=100_000, seed=1)[0]
+    assert np.log(out["rent"] / out["income"]).std() == pytest.approx(0.03, abs=0.005)
+    assert out["rent"].mean() == pytest.approx(data["rent"].mean(), rel=0.02)
+
+
 @pytest.mark.parametrize("method", ["auto", "guarded", "norm"])
 def test_invented_values_have_the_form_of_the_real_ones(rng, method):
     months = pd.date_range("1960-01-01", periods=700, freq="MS")

@@ -248,7 +248,7 @@ class _Grower:
         assert fitted is not None
         schema = fitted.stage.source.original.columns
         made = {name for step in fitted.steps for name in step.step.columns}
-        known = known_for(self._forest, level, part) | history
+        known = known_for(self._forest, level, part, fitted.stage.summaries, history)
         known = {name: cells for name, cells in known.items() if name not in made}
         rules = self._models.rules.of_rows(self._forest, level.number)
         codecs, effort = {name: schema[name].codec for name in rules.names}, self._effort

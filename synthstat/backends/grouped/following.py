@@ -1,16 +1,19 @@
 """Make any method follow a column's earlier values closely.
 
 A method that sees the previous value as one predictor among many blurs what is nearly fixed. So it
-is first asked whether the value stays, or takes its usual step, and only then for a new value.
+is first asked whether the value stays or takes its usual step, then how far it moves, and only then
+for a new value.
 """
 
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from synthstat.backends.grouped.reach import Reach, bands_of
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.form import Ruler
@@ -23,7 +26,8 @@ from synthstat.methods.predictors import as_classes
 
 Fit = Callable[[Method, Predictors, Target], Sampler]
 
-_REDRAWS = 8
+_TRIES = (1, 1, 2, 4, 8, 16, 32)  # the values drawn for each row that still has none, by round
+_WRONG = 2
 _FEW_STEPS = 12
 _MOST_PAIRS = 250_000  # of levels, whose transitions are counted
 
@@ -65,7 +69,8 @@ class Habit:
             for per, times in ways:
                 rates, counts = np.unique(_steps(steps / times, 0), return_counts=True)
                 may_move = elapsed is not None and not column.kind.has_levels
-                step = float(rates[counts.argmax()]) if may_move else 0.0
+                is_clear = counts.max() > 2 * np.sort(counts)[:-1].max(initial=0)
+                step = float(rates[counts.argmax()]) if may_move and is_clear else 0.0
                 share = counts[rates == step].sum() / len(rows)
                 if best is None or share > best.share + 0.02:
                     chance = np.sum(
@@ -158,6 +163,8 @@ class _Constant:
 class _Follower:
     """It works with the codes of a category, and turns them into classes at the end."""
 
+    _reach: Reach | None = None
+
     def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit) -> None:
         habit = self._habit = asked.habit
         values, (anchor, usual, has_anchor) = (
@@ -166,11 +173,11 @@ class _Follower:
         )
         self._stays, self._never, self._class_of, self._codes = None, None, None, None
         self._names, self._limits, rest = x.names, None, np.arange(len(x))
+        ask = partial(fit, asked.method.state_model() or STATE_MODEL)
         if habit.is_usual and has_anchor.any():
             stays = _steps(values, usual) == 0
             self._stays_of = (found := as_classes(stays[has_anchor].astype(np.int64)))[1]
-            flags = asked.method.state_model() or STATE_MODEL
-            self._stays = fit(flags, x.take(np.flatnonzero(has_anchor)), found[0])
+            self._stays = ask(x.take(np.flatnonzero(has_anchor)), found[0])
             rest = np.flatnonzero(~(stays & has_anchor))
             if not _suffice(values[rest] * bool(y.n_classes), x.units[rest]):
                 rest = np.arange(len(x))
@@ -187,6 +194,9 @@ class _Follower:
             self._new = _Steps(asked.method, habit, seen, target, fit)
         else:
             self._new = fit(asked.method, seen, target)
+            if habit.anchor in self._names and not habit.is_strict:
+                rows = rest[has_anchor[rest]]
+                self._reach = Reach.of(x.take(rows), values[rows], anchor[rows], ask)
         self.notes = getattr(self._new, "notes", ())
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
@@ -198,23 +208,30 @@ class _Follower:
         if self._stays and len(rows := np.flatnonzero(can_stay)):
             drawn = self._stays.draw(x.take(rows), rng)
             moves[rows] = (self._stays_of[np.ma.getdata(drawn)] == 0) & ~np.ma.getmaskarray(drawn)
-        rows = np.flatnonzero(moves)
-        for _ in range(_REDRAWS):
-            if not len(rows):
+        wanted = np.zeros(len(x), np.int64)
+        if self._reach and len(anchored := np.flatnonzero(moves & has_anchor)):
+            wanted[anchored] = self._reach.draw(x.take(anchored), rng)
+        faults = moves * (_WRONG + 1)
+        for tries in _TRIES:
+            if not len(rows := np.flatnonzero(faults)):
                 break
-            drawn = self._new.draw(x.take(rows).with_columns(self._names), rng)
-            new, gaps[rows] = np.ma.getdata(drawn), np.ma.getmaskarray(drawn)
+            tried = rows.repeat(tries)
+            drawn = self._new.draw(x.take(tried).with_columns(self._names), rng)
+            new, is_gap = np.ma.getdata(drawn), np.ma.getmaskarray(drawn)
             new = new if self._codes is None else self._codes[new.astype(np.int64)]
+            found = self._faults(new, anchor[tried], usual[tried], wanted[tried])
+            found *= has_anchor[tried] & ~is_gap
+            best = found.reshape(-1, tries).argmin(axis=1) + tries * np.arange(len(rows))
+            rows = tried[best := best[found[best] < faults[rows]]]
             values = values.astype(np.result_type(values, new), copy=False)
-            values[rows] = new
-            rows = rows[self._is_wrong(new, anchor[rows], usual[rows]) & has_anchor[rows]]
-            rows = rows[~gaps[rows]]
-        rows = rows[can_stay[rows]]
+            values[rows], gaps[rows], faults[rows] = new[best], is_gap[best], found[best]
+        rows = np.flatnonzero((faults == _WRONG) & can_stay)
         values[rows] = (usual if self._stays else anchor)[rows]
         values = values if self._class_of is None else self._class_of[values].clip(min=0)
         return np.ma.masked_array(values, gaps) if gaps.any() else values
 
-    def _is_wrong(self, new: Array, anchor: Array, usual: Array) -> Array:
+    def _faults(self, new: Array, anchor: Array, usual: Array, wanted: Array) -> Array:
+        """Give `_WRONG` for a value that cannot be, 1 for one that misses its band, or else 0."""
         wrong = (new == usual) & bool(self._stays)
         if direction := self._habit.direction:
             steps = direction * (new.astype(float) - anchor)
@@ -223,7 +240,8 @@ class _Follower:
             wrong |= self._never[anchor, new]
         if self._limits:
             wrong |= (new < self._limits[0]) | (new > self._limits[1])
-        return wrong
+        misses = self._reach is not None and bands_of(new, anchor, self._reach.rings) != wanted
+        return np.where(wrong, _WRONG, misses)
 
 
 class _Steps:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import Literal
 
 import numpy as np
@@ -14,11 +15,16 @@ from synthstat.core.data.column import REGULAR, Column
 from synthstat.core.types import Array, Name
 from synthstat.core.units import MANY
 
-Kind = Literal["lag", "first", "last", "reference", "mean", "lead", "min", "max", "count", "run"]
+Kind = Literal[
+    "lag", "first", "last", "reference", "mean", "lead", "min", "max", "count", "balance", "run"
+]
 
 _FEW_VALUES, _MOST_RUNS = 20, 200
 _MOST_COUNTED, _MOST_COUNTED_OVER_TIME = 12, 3
 _VALUES = ("lag", "first", "last", "reference", "min", "max")
+_SIGNS = np.array([0, 1, -1], np.int32)  # by code, of a gap and of two values
+_MOST_SPARE = 3
+_UNPAIRED = 0.25  # the variance of a balance, as a share of what chance would give
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,7 +33,8 @@ class Summary:
 
     "last" is the last regular number, "reference" the value of the reference person, "mean" the
     mean normal score, "lead" how far the last score was above that mean, "count" the number of rows
-    with one value, and "run" the rows since a change.
+    with one value, and "run" the rows since a change. "balance" counts the marked rows up for one
+    of two values and down for the other, as it does married men and married women.
     """
 
     kind: Kind
@@ -37,7 +44,9 @@ class Summary:
 
     @cached_property
     def name(self) -> str:
-        code = self.marker[1:] if self.marker and self.kind == "count" else ()
+        code: tuple[object, ...] = self.marker[1:] if self.marker and self.kind == "count" else ()
+        if self.marker and self.kind == "balance":
+            code = (repr(self.marker[0].name), self.marker[1])
         return internal(self.kind, *code, "of", repr(self.of.name))
 
     @property
@@ -46,6 +55,13 @@ class Summary:
 
     def column(self, real: Cells) -> Column:
         return renamed(self.of, self.name, real) if self.is_value else column_of(self.name, real)
+
+    def shown(self, cells: Cells, left: Array) -> Cells:
+        """A balance is shown as its sign, and the places that are `left` once it has been met."""
+        if self.kind != "balance":
+            return cells
+        spare = (left - np.abs(cells.values)).clip(-1, _MOST_SPARE)
+        return numbers(np.sign(cells.values) * (_MOST_SPARE + 2) + spare)
 
     def before_any(self, size: int) -> Cells:
         if self.is_value:
@@ -86,9 +102,11 @@ class History:
                 old = new
             elif summary.marker:
                 is_marked = codes_of(summary.marker[0]) == summary.marker[1]
-                old = (
-                    numbers(old.values + is_marked) if kind == "count" else _or(is_marked, new, old)
-                )
+                if kind == "reference":
+                    old = _or(is_marked, new, old)
+                else:
+                    sign = _SIGNS[codes_of(summary.of)] if kind == "balance" else _SIGNS[1]
+                    old = numbers(old.values + is_marked * sign)
             elif summary.scores is not None:
                 score = np.interp(new.values, *summary.scores)
                 score[~summary.of.is_on_scale(new)] = np.nan
@@ -152,7 +170,7 @@ def summaries_of(
             yield Summary("lead", column, scores=_normal_scores(column, real))
         else:
             yield from (Summary("min", column), Summary("max", column))
-    if is_timed and not column.kind.has_levels and (column.has_gaps or len(column.specials)):
+    if not column.kind.has_levels and (column.has_gaps or len(column.specials)):
         yield Summary("last", column)
 
 
@@ -168,6 +186,20 @@ def _normal_scores(column: Column, real: Cells) -> tuple[Array, Array]:
     runs = np.array_split(ordered, int(np.clip(len(ordered) // (2 * MANY), 2, _MOST_RUNS)))
     means, run = np.unique([run.mean() for run in runs], return_inverse=True)
     return means, ndtri(np.bincount(run, np.arange(len(runs)) + 0.5) / np.bincount(run) / len(runs))
+
+
+def couples_of(columns: Sequence[Column], cells: ByName, groups: Array) -> list[Summary]:
+    """Find the value, such as "married", that members most clearly have in opposite pairs."""
+    codes = {c.name: c.codes(cells[c.name]) for c in columns if has_few_values(c)}
+    best, least = [], _UNPAIRED
+    for side, column in permutations([c for c in columns if c.name in codes], 2):
+        if side.n_codes == len(_SIGNS):
+            signs = _SIGNS[codes[side.name]]
+            for code in np.flatnonzero(np.bincount(codes[column.name], signs**2) >= 10 * MANY):
+                marked = signs * (codes[column.name] == code)
+                if (share := np.sum(np.bincount(groups, marked) ** 2) / np.sum(marked**2)) < least:
+                    best, least = [Summary("balance", side, (column, int(code)))], share
+    return best
 
 
 def reference_of(

@@ -9,6 +9,7 @@ import numpy as np
 from synthstat.backends.grouped.following import Following, Habit
 from synthstat.backends.grouped.history import (
     Summary,
+    couples_of,
     has_few_values,
     real_history,
     reference_of,
@@ -88,13 +89,15 @@ class Stage:
         return cls(source, tuple(summaries), _constraints(design, level, table), endings)
 
 
-def known_for(forest: Forest, level: Level, part: Part) -> ByName:
+def known_for(
+    forest: Forest, level: Level, part: Part, summaries: Sequence[Summary], history: ByName
+) -> ByName:
     """Gather what is known of some rows before their models are asked."""
     known = forest.seen_from(level.number, part, [*part.cells, *level.context])
     if level.number:
         now = part.cells[level.position if level.clock else level.place].values
         known[LEFT] = numbers(limits_of(forest, level, part)[1] - now)
-    return known
+    return known | {s.name: s.shown(history[s.name], known[LEFT].values) for s in summaries}
 
 
 def has_cousins(level: Level) -> bool:
@@ -165,12 +168,17 @@ def _summaries(
     cells, is_timed = real.parts[level.number].cells, is_later and level.clock is not None
     unused = (level.place, level.position, level.time, level.length)
     columns = [column for name, column in level.columns.items() if name not in unused]
-    reference = None
+    reference, couples = None, []
     if not is_timed:
         roles = [column for column in columns if column.name != level.member]
         seen = {column.name: cells[column.name][rows] for column in roles}
-        reference = reference_of(roles, seen, (places == 0).cumsum() - 1, places)
-    return [s for c in columns for s in summaries_of(c, cells[c.name], is_timed, reference)]
+        groups = (places == 0).cumsum() - 1
+        reference = reference_of(roles, seen, groups, places)
+        if not level.clock:
+            some = np.flatnonzero(groups < SCREENING_ROWS)
+            couples = couples_of(roles, {name: seen[name][some] for name in seen}, groups[some])
+    found = (s for c in columns for s in summaries_of(c, cells[c.name], is_timed, reference))
+    return [*found, *couples]
 
 
 def _table(
@@ -185,16 +193,15 @@ def _table(
     history = real_history(summaries, part.cells, rows, places, places >= is_later)
     rows = rows[places >= is_later]
     is_whole = len(rows) == part.size
-    known = known_for(
-        real, level, part if is_whole else Part(part.parents[rows], part_of(part, rows))
-    )
+    part = part if is_whole else Part(part.parents[rows], part_of(part, rows))
+    known = known_for(real, level, part, summaries, history)
     columns = [
         *level.columns.values(),
         *(renamed(real.column(level.number, n), n, known[n]) for n in level.context),
         *([column_of(LEFT, known[LEFT])] if level.number else []),
-        *(summary.column(history[summary.name]) for summary in summaries),
+        *(summary.column(known[summary.name]) for summary in summaries),
     ]
-    return table_of(columns, known | history, len(rows))
+    return table_of(columns, known, len(rows))
 
 
 def _with_history(
@@ -217,6 +224,7 @@ def _with_history(
                 names += screen.best(
                     name, known, others, _OTHERS_OVER_TIME if is_timed else _OTHERS
                 )
+                names += [s.name for s in summaries if s.kind == "balance"]
                 names += [] if is_timed else _earlier_causes(step, summaries, screen)
             names += [s.name for s in own]
             names += [s.name for s in summaries if s.kind == "lag" and s.of.name == level.wait]

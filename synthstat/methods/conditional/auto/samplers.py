@@ -111,7 +111,7 @@ class Differences:
 
     def with_limits_filled(self, x: Predictors, rng: Rng) -> Self:
         some = x.take(np.arange(0, len(x), 1 + len(x) // _TRIED_ROWS))
-        drawn = self.baseline.of(some) + self.differences.draw(some, rng)
+        drawn = self._unlimited(some, rng)
         beyond = np.mean((drawn < self.low) | (drawn > self.high)) * len(np.unique(x.units))
         return replace(self, chance_of_limit=2 * OUTERMOST / max(beyond, 2 * OUTERMOST))
 
@@ -119,15 +119,19 @@ class Differences:
     def is_exact(self) -> bool:
         return not np.ptp([self.differences.classes.low, self.differences.classes.high])
 
+    def _unlimited(self, x: Predictors, rng: Rng) -> Array:
+        numbers = self.baseline.plus(x, self.differences.draw(x, rng))
+        step = self.form.ruler.step
+        if self.baseline.in_logs and self.form.grids:
+            step *= self.form.grids[0].spacing
+        return in_steps(numbers, step)
+
     def draw(self, x: Predictors, rng: Rng) -> Array:
         if self.is_exact:
-            numbers = self.baseline.of(x) + self.differences.draw(x, rng)
-            return as_type(in_steps(numbers, self.form.ruler.step), np.dtype(self.dtype))
-        baseline, numbers, rows = self.baseline.of(x), np.empty(len(x)), np.arange(len(x))
-        at_limits = []
+            return as_type(self._unlimited(x, rng), np.dtype(self.dtype))
+        numbers, rows, at_limits = np.empty(len(x)), np.arange(len(x)), []
         for _ in range(_REDRAWS):
-            drawn = baseline[rows] + self.differences.draw(x.take(rows), rng)
-            numbers[rows] = drawn = in_steps(drawn, self.form.ruler.step)
+            numbers[rows] = drawn = self._unlimited(x.take(rows), rng)
             is_beyond = (drawn < self.low) | (drawn > self.high)
             stays = is_beyond & (rng.random(len(rows)) < self.chance_of_limit)
             at_limits.append(rows[stays])
@@ -146,11 +150,12 @@ class Differences:
 def _fit_numbers(x: Predictors, y: Target, weights: Array, rng: Rng) -> Numbers | Differences:
     ruler = y.ruler
     distinct, rank = np.unique(y.values, return_inverse=True)
-    baseline = Baseline.find(x, y.values, common_step(distinct, ruler), rng)
+    baseline = Baseline.find(x, y.values, common_step(distinct, ruler), y.kind is Kind.DATE, rng)
     if baseline is None:
         return Numbers.fit(x, y.values, weights, ruler)
-    differences = in_steps(y.values - baseline.of(x), ruler.step)
     between = replace(ruler, kind=Kind.DURATION, zone=None) if ruler.unit else ruler
+    between = Ruler(0) if baseline.in_logs else between
+    differences = in_steps(baseline.differences(x, y.values), between.step)
     whole = NumberClasses.of(y.values, x.units, weights, ruler)[0]
     margin = (whole.low < whole.high) * (
         whole.form.grids[0].spacing * ruler.step / 2 if whole.form.grids else 0
