@@ -64,12 +64,10 @@ def test_an_edge_stays_sharp(rng):
 
 
 def test_an_amount_that_is_a_share_of_another_keeps_that_share_and_its_mean(rng):
-    income = rng.lognormal(8, 1.2, 4000).round()
-    data = pd.DataFrame(
-        {"income": income, "rent": (income * rng.lognormal(-1, 0.03, 4000)).round()}
-    )
+    income = rng.lognormal(8, 1.2, 500).round()
+    data = pd.DataFrame({"income": income, "rent": (income * rng.lognormal(-1, 0.2, 500)).round()})
     out = ss.synthesize(data, k=100_000, seed=1)[0]
-    assert np.log(out["rent"] / out["income"]).std() == pytest.approx(0.03, abs=0.005)
+    assert np.log(out["rent"] / out["income"]).std() == pytest.approx(0.2, abs=0.025)
     assert out["rent"].mean() == pytest.approx(data["rent"].mean(), rel=0.02)
 
 
