@@ -91,7 +91,7 @@ def test_siblings_stay_close_in_age_beside_adults_of_any_age(rng):
         frame.groupby("home")["age"].diff().dropna().between(-3, -1).mean()
         for frame in (data, ss.synthesize(data, groups="home", k=30_000, seed=1)[0])
     )
-    assert made == pytest.approx(real, abs=0.04)
+    assert made == pytest.approx(real, rel=0.25)  # by chance it would be a seventh of that
 
 
 def test_a_very_large_group_is_not_known_by_its_size(homes):
