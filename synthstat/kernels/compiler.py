@@ -1,13 +1,9 @@
-"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time.
-
-Only other kernels may call one whose name starts with an underscore. It has no entry for Python,
-which would take as long to compile as the kernel itself.
-"""
+"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time."""
 
 import hashlib
 import logging
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,33 +22,35 @@ as_index = cast("Callable[[Any], int]", np.int64)
 
 def inner_kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so can skip counting array references."""
-    return _compiled(function, allocates=False)
+    return cast(Function, _Kernel(function, allocates=False))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that may allocate arrays."""
-    return _compiled(function, allocates=True)
+    return cast(Function, _Kernel(function, allocates=True))
 
 
-def _compiled(function: Function, allocates: bool) -> Function:
-    function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
-    compiled = numba.njit(
-        function,
-        nogil=True,
-        error_model="numpy",
-        _nrt=allocates,
-        no_cfunc_wrapper=True,
-        no_cpython_wrapper=function.__name__.startswith("_"),
-    )
-    # Otherwise a kernel is compiled again for each constant that another one passes to it.
-    template = compiled.get_call_template
-    compiled.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
-    try:
-        compiled.enable_caching()
-        _cached.append(compiled)
-    except RuntimeError:
-        _announce("No folder for compiled code is writable; set NUMBA_CACHE_DIR to keep it.")
-    return cast(Function, compiled)
+class _Kernel:
+    """Other kernels call a version without an entry for Python, which is slow to compile."""
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
+        compile_ = partial(
+            numba.njit, function, nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True
+        )
+        self._entry, self._inner = compile_(), compile_(no_cpython_wrapper=True)
+        self._numba_type_ = numba.typeof(self._inner)
+        # Otherwise a kernel is compiled again for each constant that another one passes to it.
+        template = self._inner.get_call_template
+        self._inner.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
+        try:
+            self._entry.enable_caching()
+            _cached.append(self._entry)
+        except RuntimeError:
+            _announce("No folder for compiled code is writable; set NUMBA_CACHE_DIR to keep it.")
+
+    def __call__(self, *arguments: object) -> Any:
+        return self._entry(*arguments)
 
 
 @cache

@@ -28,7 +28,7 @@ def _screen(model: Model, count: int) -> None:
     for t in range(count):
         model.interest[model.terms[t, PREDICTOR]] = model.evidence[t]
     if len(model.interest) > 2 * _KEPT:
-        for j in np.argsort(model.interest)[:-_KEPT]:
+        for j in _argsort(model.interest)[:-_KEPT]:
             model.interest[j] = -math.inf
 
 
@@ -47,7 +47,7 @@ def _propose(
             continue
         effect, information = model.tables[t, :width], model.work[1, :width]
         _tally(rows, j, inside, model.work[0, :width], information)
-        order = np.argsort(effect)
+        order = _argsort(effect)
         pending = [(0, width, max(model.evidence[t], 1.0))]
         whole = 0.0
         while pending and count < len(model.terms):
@@ -95,6 +95,23 @@ def _propose_halves(rows: Rows, layout: Layout, model: Model, count: int, inside
         model.terms[count, OPENS], model.evidence[count] = -1, promise
         count += 1
     return count
+
+
+@kernel
+def _argsort(values: Array) -> Array:
+    """Shell's sort. NumPy's takes seconds to compile."""
+    order, gap = np.empty(len(values), np.int64), len(values)
+    for i in range(len(values)):
+        order[i] = i
+    while gap > 1:
+        gap = gap // 3 + 1
+        for i in range(gap, len(values)):
+            moved, place = order[i], i
+            while place >= gap and values[order[place - gap]] > values[moved]:
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = moved
+    return order
 
 
 @inner_kernel
