@@ -1,7 +1,8 @@
 """Cross-classification whose cost follows the rows, not the product of the levels."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class CrossTable:
     `cell` gives each row's combination and `counts` the rows in each.
     """
 
-    def __init__(self, codes: Sequence[Array], size: int) -> None:
+    def __init__(self, codes: Iterable[Array], size: int) -> None:
         self.cell = np.zeros(size, np.int64)
         self._keys: list[Array] = []
         for column in codes:
@@ -82,10 +83,21 @@ def joint_cells(
     are never many more cells than rows.
     """
     lengths = [len(part) for part in columns[0]]
-    if math.prod(sizes) > _DENSE_CELLS + 2 * sum(lengths):
-        table = CrossTable([np.concatenate(parts) for parts in columns], sum(lengths))
-        return np.split(table.cell, np.cumsum(lengths)[:-1]), len(table.counts)
-    cells = list(columns[0])
+    if math.prod(sizes) <= _DENSE_CELLS + 2 * sum(lengths):
+        return _packed(columns, sizes), math.prod(sizes)
+    firsts = [0]
+    for i in range(1, len(sizes)):  # each round of a cross table sorts, so it takes many columns
+        if math.prod(sizes[firsts[-1] : i + 1]) >= 2**31:
+            firsts.append(i)
+    runs = [slice(*ends) for ends in pairwise([*firsts, None])]
+    table = CrossTable((np.concatenate(_packed(columns[r], sizes[r])) for r in runs), sum(lengths))
+    return np.split(table.cell, np.cumsum(lengths)[:-1]), len(table.counts)
+
+
+def _packed(columns: Sequence[Sequence[Array]], sizes: Sequence[int]) -> list[Array]:
+    cells = [part.astype(np.int64) for part in columns[0]]
     for parts, size in zip(columns[1:], sizes[1:], strict=True):
-        cells = [cell * size + part for cell, part in zip(cells, parts, strict=True)]
-    return cells, math.prod(sizes)
+        for cell, part in zip(cells, parts, strict=True):
+            cell *= size
+            cell += part
+    return cells

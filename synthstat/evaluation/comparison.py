@@ -37,6 +37,7 @@ Codes = Mapping[Any, object] | None
 
 _NEARLY_UNIQUE = 0.9
 _MANY_LEVELS = 20
+_FIRST_LOOK = 1000
 
 
 class Comparison:
@@ -247,9 +248,10 @@ class Comparison:
 
 def shares_values(variable: Variable) -> bool:
     """Whether every table has some value of the original's, if that has any."""
-    real = variable.parts[0][~np.isnan(variable.parts[0])]
-    return not len(real) or all(
-        part[0] in real or np.isin(part, real).any() for part in variable.parts[1:]
+    real = variable.parts[0]
+    return bool(np.isnan(real).all()) or all(
+        np.isin(part[:_FIRST_LOOK], real[:_FIRST_LOOK]).any() or np.isin(part, real).any()
+        for part in variable.parts[1:]
     )
 
 

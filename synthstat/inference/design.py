@@ -140,26 +140,34 @@ class Model:
         if self.family in ("ordinal", "cox"):  # thresholds or the baseline hazard take its place
             terms = [(), *filter(None, terms)]
         labels, columns = [], []
-        for label, parts in (column for term in terms for column in self._columns_of(term, terms)):
+        for label, factors in (one for term in terms for one in self._columns_of(term, terms)):
             labels.append(label)
-            columns.append(parts)
+            columns.append(factors)
             if len(labels) > _MOST_COEFFICIENTS:
                 raise PlanError(
                     f"The model has over {_MOST_COEFFICIENTS} coefficients. Merge some levels."
                 )
         if len(labels) <= (self.family == "cox"):
             raise PlanError(f"{self.formula.text!r} has nothing to estimate. Add a term.")
-        matrices = [np.column_stack(parts) for parts in zip(*columns, strict=True)]
+        matrices = [np.ones((len(rows), len(columns)), order="F") for rows in self.rows]
+        for table, x in enumerate(matrices):
+            for j, factors in enumerate(columns):
+                for values in factors:
+                    x[:, j] *= values[table]
         kept = estimable(np.vstack(list(map(triangle, matrices))))[0]
         if not kept.all():
             lost = listing(np.array(labels)[~kept].tolist())
             self.notes.append(
                 Note(None, "collinear", f"The terms {lost} are collinear, and left out.")
             )
-        return np.array(labels)[kept].tolist(), [x[:, kept] for x in matrices]
+            matrices = [x[:, kept] for x in matrices]
+        return np.array(labels)[kept].tolist(), matrices
 
-    def _columns_of(self, term: Term, terms: list[Term]) -> Iterator[tuple[str, list[Array]]]:
-        """As in R, a category omits its first level if the term without it is in the model."""
+    def _columns_of(self, term: Term, terms: list[Term]) -> Iterator[tuple[str, list[list[Array]]]]:
+        """Yield each column's label, and the values by table whose product it is.
+
+        As in R, a category omits its first level if the term without it is in the model.
+        """
         options = []
         for factor in term:
             if not self.variables[factor].kind.has_levels:
@@ -178,10 +186,8 @@ class Model:
                 ][omits:]
             )
         for choice in product(*options):
-            parts = [np.ones(len(rows)) for rows in self.rows]
-            for _, values in choice:
-                parts = [part * value for part, value in zip(parts, values, strict=True)]
-            yield ":".join(label for label, _ in choice) or "Intercept", parts
+            label = ":".join(label for label, _ in choice) or "Intercept"
+            yield label, [values for _, values in choice]
 
     def _follows_a_category(self, term: Term, terms: list[Term]) -> bool:
         """Without an intercept, the first categorical main effect stands in for it."""

@@ -72,7 +72,7 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
     # Optimisers need columns that are of like size and far from collinear, which years are not.
     root = triangle(root[:, kept]) / np.sqrt(len(sample.x))
     basis = np.linalg.inv(root * np.sign(root.diagonal())[:, None])
-    scaled = replace(sample, x=sample.x[:, kept] @ basis)
+    scaled = replace(sample, x=sample.x @ (np.eye(len(kept))[:, kept] @ basis))
     if not np.isfinite(basis).all():
         raise DataError(f"{which} has numbers too near 0 for {model.formula.text!r}. Rescale them.")
     if sample.freedom < 1:
@@ -138,13 +138,13 @@ def _glm(family: str) -> Callable[[Sample], _Solution]:
 
 
 def _gaussian(sample: Sample) -> _Solution:
-    from statsmodels.regression.linear_model import OLS
-
+    """The columns are orthogonal by now, so the normal equations lose no digits."""
     y = sample.y if sample.offset is None else sample.y - sample.offset
-    fit = OLS(y, sample.x).fit()
+    inverse = np.linalg.inv(sample.x.T @ sample.x)
+    residuals = y - sample.x @ (params := inverse @ (y @ sample.x))
     return _Solution(
-        fit.params,
-        fit.cov_params(),
+        params,
+        inverse * (residuals @ residuals) / (len(y) - len(params)),
         scores=lambda at: sample.x * (y - sample.x @ at)[:, None],
         slope=lambda at: -(sample.x.T * sample.weights) @ sample.x,
     )

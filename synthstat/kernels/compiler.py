@@ -36,13 +36,20 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
         compile_ = partial(
-            numba.njit, function, nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True
+            numba.njit,
+            function,
+            nogil=True,
+            error_model="numpy",
+            _nrt=allocates,
+            no_cfunc_wrapper=True,
         )
         self._entry, self._inner = compile_(), compile_(no_cpython_wrapper=True)
         self._numba_type_ = numba.typeof(self._inner)
         # Otherwise a kernel is compiled again for each constant that another one passes to it.
         template = self._inner.get_call_template
-        self._inner.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
+        self._inner.get_call_template = lambda args, named: template(
+            tuple(map(unliteral, args)), named
+        )
         try:
             self._entry.enable_caching()
             _cached.append(self._entry)

@@ -21,9 +21,10 @@ def unmatched_columns(c: Candidate) -> list[Name]:
     def is_unmatched(variable: Variable) -> bool:
         if not variable.kind.has_levels:  # as the risk measures see it, whatever the storage
             variable = exposure.variable(variable.name)
-        made = variable.present(slice(1, None))
+        made, counts = np.unique(variable.present(slice(1, None)), return_counts=True)
         least = _LEAST_KNOWN_LABELS if variable.kind.has_levels else _LEAST_KNOWN_NUMBERS
-        return bool(len(made) and np.isin(made, variable.present(slice(1))).mean() < least)
+        is_known = np.isin(made, np.unique(variable.present(slice(1))))
+        return bool(counts @ is_known < least * counts.sum())
 
     return [name for name, variable in c.variables.items() if is_unmatched(variable)]
 
@@ -51,8 +52,7 @@ def check_holdout(c: Candidate) -> None:
     if lacking := [name for name in c.variables if name not in holdout]:
         raise DataError(f"The holdout lacks {listing(lacking)}. Give it the original's columns.")
     exposure = Exposure(c.original, c.original, holdout=holdout, groups=c.units)
-    variables = exposure.variables(list(c.variables))
-    rows = Counts(list(map(exact_classes, variables)))
+    rows = Counts([exact_classes(v) for name in c.variables for v in exposure.variables([name])])
     # A stranger has a twin in the original about as often as its own people have.
     found = np.mean(rows.seen_from(-1, 0) > 0)
     expected = np.mean(exposure.units_in(rows)[0][rows.cell[0]] > 1)

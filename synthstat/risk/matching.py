@@ -154,12 +154,17 @@ class Exposure(Comparison):
 
 def _undo_storage(variable: Variable, sets: Sequence[int], error: float) -> Variable:
     """A real value that was stored with fewer digits is still that value."""
-    others = np.concatenate([p for table, p in enumerate(variable.parts) if table not in sets])
-    real, parts = np.unique(others[~np.isnan(others)]), list(variable.parts)
+    parts = list(variable.parts)
+    real = np.unique(np.concatenate([p for table, p in enumerate(parts) if table not in sets]))
+    real = real[~np.isnan(real)]
+
+    def restored(values: Array) -> Array:
+        nearest = real[nearest_rank(real, values)]
+        return np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
+
     for table in sets if len(real) else ():
-        nearest = real[nearest_rank(real, parts[table])]
-        is_same = np.abs(nearest - parts[table]) <= error * np.abs(nearest)
-        parts[table] = np.where(is_same, nearest, parts[table])
+        if not np.array_equal(restored(made := np.unique(parts[table])), made, equal_nan=True):
+            parts[table] = restored(parts[table])
     return replace(variable, parts=parts)
 
 
@@ -167,10 +172,9 @@ def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:
     """A class for each value and one for gaps, unless numbers are to be cut into `ngroups`."""
     if variable.kind.has_levels or ngroups is not None:
         return pooled_classes(variable, 2 if ngroups is None else ngroups)
-    distinct = np.unique(np.concatenate(variable.parts))
-    return Classes(
-        [np.searchsorted(distinct, part) for part in variable.parts], distinct.astype(str).tolist()
-    )
+    codes, distinct = pd.factorize(np.concatenate(variable.parts), True, use_na_sentinel=False)
+    ends = np.cumsum([len(part) for part in variable.parts])
+    return Classes(np.split(codes.astype(np.int32), ends[:-1]), distinct.astype(str).tolist())
 
 
 class Counts:

@@ -145,7 +145,7 @@ def rare_values(
             variable.regular[0][has_value], return_inverse=True, return_counts=True
         )
         is_rare = count_units(place, exposure.owners(0)[has_value]) <= rarity
-        is_reused = np.isin(values, variable.present(slice(1, None)))
+        is_reused = np.isin(values, np.unique(variable.present(slice(1, None))))
         chances = 1 - (1 - counts[is_rare] / len(original)) ** draws
         ends = (
             np.unique([0, len(values) - 1])

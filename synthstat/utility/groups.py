@@ -183,18 +183,15 @@ def _scores(
 ) -> dict[str, float]:
     """Of the synthetic sets, and of bootstrap samples of the size that they should have."""
     sizes = [len(part) for part in columns[0].codes]
-    resamples = [np.sort(rng.integers(sizes[0], size=size or sizes[0])) for size in sizes[1:]]
+    resamples = [rng.integers(sizes[0], size=size or sizes[0]) for size in sizes[1:]]
+    times = [np.bincount(rows, minlength=sizes[0]).astype(float) for rows in resamples]
     distances = []
     for positions in marginals:
         (real, *drawn), size = cross([columns[i] for i in positions])
-        others = [*drawn, *(real[rows] for rows in resamples)]
+        others = [np.bincount(cells, minlength=size) for cells in drawn]
+        others += [np.bincount(real, weights, size) for weights in times]
         shares = np.bincount(real, minlength=size) / len(real)
-        distances.append(
-            [
-                np.abs(np.bincount(o, minlength=size) / len(o) - shares).sum() if len(o) else 2
-                for o in others
-            ]
-        )
+        distances.append([np.abs(o / o.sum() - shares).sum() if o.any() else 2 for o in others])
     synthetic, resampled = 1000 - 500 * np.mean(distances, axis=0).reshape(2, -1).mean(axis=1)
     return {"score": synthetic, "resampled": resampled}
 

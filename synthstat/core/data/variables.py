@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,21 @@ class Classes(NamedTuple):
         return Classes([codes[r] for codes, r in zip(self.codes, rows, strict=True)], self.labels)
 
 
+class _Positions(Sequence[Array]):
+    """Positions among some levels, by table. They are floats only while in use, to save memory."""
+
+    def __init__(self, codes: list[Array], levels: int) -> None:
+        self.codes, self._floats = codes, np.append(np.arange(levels), np.nan)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, table: int | slice) -> Any:
+        if isinstance(table, slice):
+            return _Positions(self.codes[table], len(self._floats) - 1)
+        return self._floats[self.codes[table]]
+
+
 @dataclass(frozen=True, repr=False)
 class Variable:
     """`parts` has an array of floats for each table, with NaN for a gap.
@@ -37,7 +52,7 @@ class Variable:
 
     name: Name
     kind: Kind
-    parts: list[Array]
+    parts: Sequence[Array]
     levels: tuple[object, ...] = ()
     cont_na: tuple[float, ...] = ()
 
@@ -47,7 +62,7 @@ class Variable:
         return self.kind is Kind.CATEGORY and len(self.levels) > 2
 
     @cached_property
-    def regular(self) -> list[Array]:
+    def regular(self) -> Sequence[Array]:
         """The parts with `cont_na` codes as gaps."""
         if not self.cont_na:
             return self.parts
@@ -59,21 +74,20 @@ class Variable:
 
     def classes(self, edges: Array | None = None) -> Classes:
         """The levels, or the intervals between the edges; then each `cont_na` code; then gaps."""
-        if self.kind.has_levels:
-            labels, codes = list(map(str, self.levels)), self.parts
-        else:
-            edges = np.empty(0) if edges is None else edges
-            labels = self._intervals(edges)
-            codes = [np.searchsorted(edges, part, side="right") for part in self.parts]
-        for code in self.cont_na:
-            codes = [
-                np.where(p == code, len(labels), c) for p, c in zip(self.parts, codes, strict=True)
-            ]
-            labels.append(f"code {code:g}")
-        codes = [
-            np.where(np.isnan(p), len(labels), c) for p, c in zip(self.parts, codes, strict=True)
-        ]
-        return Classes([part.astype(np.int64) for part in codes], [*labels, "missing"])
+        edges = np.empty(0) if edges is None else edges
+        labels = list(map(str, self.levels)) if self.kind.has_levels else self._intervals(edges)
+        first, labels = len(labels), [*labels, *(f"code {c:g}" for c in self.cont_na), "missing"]
+        if isinstance(self.parts, _Positions):
+            return Classes([codes.astype(np.int32) for codes in self.parts.codes], labels)
+
+        def coded(part: Array) -> Array:
+            codes = part.copy() if self.kind.has_levels else np.searchsorted(edges, part, "right")
+            for number, code in enumerate(self.cont_na, first):
+                codes[part == code] = number
+            codes[np.isnan(part)] = len(labels) - 1
+            return codes.astype(np.int32)
+
+        return Classes(list(map(coded, self.parts)), labels)
 
     def _intervals(self, edges: Array) -> list[str]:
         """Open at the ends, so that no extreme value is shown."""
@@ -146,15 +160,16 @@ def _pool_labels(name: Name, columns: Sequence[pd.Series]) -> Variable:
     coded = [_labels_and_codes(column.rename(name)) for column in columns]
     levels = list(coded[0][0])
     position = {label: i for i, label in enumerate(levels)}
-    parts = []
-    for labels, codes in coded:
+    for labels, _ in coded:
         if new := [label for label in labels if label not in position]:
             by_meaning = {_meaning(label): i for i, label in enumerate(levels)}
             for label in new:
                 position[label] = by_meaning.setdefault(_meaning(label), len(levels))
                 if position[label] == len(levels):
                     levels.append(label)
-        parts.append(np.array([*map(position.get, labels), np.nan])[codes])
+    dtype, gap = np.min_scalar_type(len(levels)), len(levels)
+    codes = [np.array([*map(position.get, labels), gap], dtype)[own] for labels, own in coded]
+    parts = _Positions(codes, len(levels))
     is_ordered = isinstance(columns[0].dtype, pd.CategoricalDtype) and columns[0].cat.ordered
     return Variable(name, Kind.ORDINAL if is_ordered else Kind.CATEGORY, parts, tuple(levels))
 

@@ -11,7 +11,7 @@ from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.table import Table
 from synthstat.core.errors import PlanError, as_names, listing, require_columns, require_whole
 from synthstat.core.notes import Note
-from synthstat.core.parallel.threads import single_threaded
+from synthstat.core.parallel.threads import parallel_map, single_threaded
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.evaluation.comparison import Codes
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 20_000
 _MOST_PEOPLE, SAMPLED_PEOPLE = 200_000, 20_000
+_STEPS_AT_ONCE = 10  # their evidence is kept until all are done
 _LEAST_SAMPLE = 10
 _TIE = 1e-9
 _NAMES_ALONE = set(BY_NAME) - {"nested", "passive", "survctree"}
@@ -156,14 +157,25 @@ def bayesian(
     attacked = exposure.some_people(0, require_whole(people, "people"), seed)
     guessed = _guesses(values, attacked, guesses, seeded(seed))
     log_prior = _log_prior(prior, values, labels)[guessed]
+    models = Models(exposure, plan, tables, draws, seed)
+
+    def weigh(step: Step) -> tuple[Array, list[Array], list[Note]]:
+        notes: list[Note] = []
+        parts = models.parts(step, notes)
+        return *_evidence(parts, tables, targets, attacked, examples[guessed]), notes
+
+    evidence, sample_sizes = np.zeros((len(tables) - 1, *guessed.shape)), list[Array]()
     with single_threaded("scipy.linalg"):
-        parts = list(Models(exposure, plan, tables, draws, seed).parts(steps))
-        evidence = _evidence(parts, tables, targets, attacked, examples[guessed])
+        for start in range(0, len(steps), _STEPS_AT_ONCE):
+            for found, sizes, notes in parallel_map(weigh, steps[start:][:_STEPS_AT_ONCE], 2):
+                evidence += found
+                sample_sizes += sizes
+                exposure.notes += notes
     before = _normalised(log_prior)
     after = [_normalised(log_prior + so_far) for so_far in evidence.cumsum(axis=0)]
     records = [_by_record(before, posterior) for posterior in after]
     means = [by_record.drop(columns="rank").mean() for by_record in records]
-    sample_size = _sample_size(parts, exposure.notes)
+    sample_size = _sample_size(sample_sizes, exposure.notes)
     return Bayesian(
         figures=pd.DataFrame(means, exposure.sets.rename("sets")),
         _records=records[-1].set_axis(attacked),
@@ -288,19 +300,23 @@ def _log_prior(prior: str | Mapping[Any, float], values: CrossTable, labels: pd.
 
 
 def _evidence(
-    parts: Sequence["Part"], tables: Sequence[Table], targets: Names, people: Array, donors: Array
-) -> Array:
-    """Log likelihoods by set, record and guess."""
+    parts: Iterable["Part"], tables: Sequence[Table], targets: Names, people: Array, donors: Array
+) -> tuple[Array, list[Array]]:
+    """Give log likelihoods by set, record and guess, and any effective sample sizes.
+
+    Each part is let go before the next is made, since it is about as large as a column.
+    """
     size, guesses = donors.shape
-    found = np.zeros((len(tables) - 1, size, guesses))
+    found, sample_sizes = np.zeros((len(tables) - 1, size, guesses)), list[Array]()
     batch = max(1, _ROWS_AT_ONCE // guesses)
-    for start in range(0, size, batch):
-        some = slice(start, start + batch)
-        owners = people[some].repeat(guesses)
-        guessed = with_guesses(tables[0], owners, targets, donors[some].ravel())
-        for part in parts:
+    for part in parts:
+        for start in range(0, size, batch):
+            some = slice(start, start + batch)
+            owners = people[some].repeat(guesses)
+            guessed = with_guesses(tables[0], owners, targets, donors[some].ravel())
             found[:, some] += part.log_likelihoods(guessed, owners).reshape(len(found), -1, guesses)
-    return found
+        sample_sizes += getattr(part.evidence, "sample_sizes", ())
+    return found, sample_sizes
 
 
 def _by_record(prior: Array, posterior: Array) -> pd.DataFrame:
@@ -325,8 +341,7 @@ def _success(probabilities: Array) -> Array:
     return is_best[:, 0] / is_best.sum(axis=1)
 
 
-def _sample_size(parts: Sequence["Part"], notes: list[Note]) -> dict[str, float] | None:
-    sizes = [size for part in parts for size in getattr(part.evidence, "sample_sizes", ())]
+def _sample_size(sizes: Sequence[Array], notes: list[Note]) -> dict[str, float] | None:
     if not sizes:
         return None
     pooled = np.concatenate(sizes)

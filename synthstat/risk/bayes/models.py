@@ -17,6 +17,7 @@ from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.column import REGULAR
 from synthstat.core.data.table import Table
 from synthstat.core.errors import DataError
+from synthstat.core.notes import Note
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name, Names
 from synthstat.evaluation.release import weights_of
@@ -73,12 +74,11 @@ class Models:
                 "understate the risk of records with large weights. Use `risk.cap` instead."
             )
 
-    def parts(self, steps: Sequence[Step]) -> Iterator[Part]:
-        for step in steps:
-            for stratum, _ in self._strata.split(
-                self._tables[0], self._tables[0].all_rows(), step.stratified
-            ):
-                yield from self._of_step(step, partial(self._in_stratum, step.stratified, stratum))
+    def parts(self, step: Step, notes: list[Note]) -> Iterator[Part]:
+        real = self._tables[0]
+        for stratum, _ in self._strata.split(real, real.all_rows(), step.stratified):
+            covers = partial(self._in_stratum, step.stratified, stratum)
+            yield from self._of_step(step, covers, notes)
 
     def _in_stratum(self, stratified: bool, wanted: int, table: Table) -> Array:
         inside = np.zeros(table.size, bool)
@@ -86,7 +86,9 @@ class Models:
             inside[rows] = stratum == wanted
         return inside
 
-    def _of_step(self, step: Step, covers: Callable[[Table], Array]) -> Iterator[Part]:
+    def _of_step(
+        self, step: Step, covers: Callable[[Table], Array], notes: list[Note]
+    ) -> Iterator[Part]:
         is_table = step.method.traits.likelihood == "table"
         if is_table and all(self._tables[0].columns[name].kind.has_levels for name in step.columns):
             self._refuse_weights(step.columns[0])
@@ -95,9 +97,8 @@ class Models:
         for position, name in enumerate(step.columns):
             method = step.method
             if isinstance(method, JointMethod):
-                self._exposure.note(
-                    name, "approximated", f"{method.name!r} is approximated by trees."
-                )
+                message = f"{method.name!r} is approximated by trees."
+                notes.append(Note(name, "approximated", message))
                 method = methods.Cart()
             assert isinstance(method, Method)
             predictors, free = (*step.predictors, *step.columns[:position]), self._free(name)
@@ -109,7 +110,7 @@ class Models:
                 if len(rows[0].rows) and (part.is_value or np.ptp(part.values(rows[0]))):
                     yield from (
                         Part(evidence, part.covers, free[0])
-                        for evidence in self._evidence(part, rows)
+                        for evidence in self._evidence(part, rows, notes)
                     )
 
     def _free(self, name: Name) -> list[Array]:
@@ -136,12 +137,14 @@ class Models:
         )
         return Part(evidence, covers, np.ones(self._tables[0].size, bool))
 
-    def _evidence(self, part: "_Half", rows: Sequence[Rows]) -> Iterator[Evidence]:
+    def _evidence(
+        self, part: "_Half", rows: Sequence[Rows], notes: list[Note]
+    ) -> Iterator[Evidence]:
         method = part.method
         if (regression := self._regression(part, rows)) is not None:
             if not self._exposure.release.proper:
                 message = "Its regression is treated as proper; a simple one leaks somewhat more."
-                self._exposure.note(part.name, "assumed_proper", message)
+                notes.append(Note(part.name, "assumed_proper", message))
             self._refuse_weights(part.name)
             yield regression
             return
@@ -150,11 +153,8 @@ class Models:
         elif method.traits.likelihood == "tree":
             leaf_of = self._tree(method, part, rows[0])
         else:
-            self._exposure.note(
-                part.name,
-                "approximated",
-                f"{method.name!r} is approximated by a tree and the reuse of real values.",
-            )
+            message = f"{method.name!r} is approximated by a tree and the reuse of real values."
+            notes.append(Note(part.name, "approximated", message))
             yield Leaves(rows, _cells(rows, ()), part.values, self._weights)
             yield Leaves(
                 rows, self._tree(methods.Cart(), part, rows[0]), part.values, self._weights
@@ -163,7 +163,7 @@ class Models:
         leaves = Leaves(rows, leaf_of, part.values, self._weights)
         if leaves.unexplained > _LOOSE_FIT and part.is_value:
             message = "The assumed model fits the release loosely; the true one may leak more."
-            self._exposure.note(part.name, "loose_fit", message)
+            notes.append(Note(part.name, "loose_fit", message))
         yield leaves
 
     def _tree(self, method: Any, part: "_Half", real: Rows) -> Labeller:
