@@ -1,5 +1,7 @@
 """`synthstat demo`."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -35,6 +37,8 @@ models = ["vote ~ age + log(1 + income) + tv_news_days"]
 synthetic = "release/synthetic.xlsx"
 report = "confidential/report.html"
 """
+# On a first run, this compiles the report's trees while the synthesis compiles its own kernels.
+_COMPILE_TREES = "import synthstat as ss; ss.synthesize(ss.datasets.election(), 'cart')"
 _PATH = click.Path(path_type=Path)
 
 
@@ -67,7 +71,8 @@ def demo(folder: Path, output: Path) -> None:
         data.insert(0, "respondent", [f"R{100_000 + 937 * row}" for row in range(len(data))])
         ss.write(data, survey)
     click.echo("The example is 944 answers to the American National Election Studies, 1996.")
-    with progress_bar() as progress:
+    helper = [sys.executable, "-P", "-c", _COMPILE_TREES]
+    with subprocess.Popen(helper, stderr=subprocess.DEVNULL), progress_bar() as progress:
         outcome = carry_out(load(recipe), progress)
     outcome.reports[""].save(output)
     click.echo(

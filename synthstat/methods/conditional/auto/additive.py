@@ -43,18 +43,26 @@ class Sample:
     repeats: Array  # from 1, the units that have several rows; 0 for the others
     sums: Array  # room for a sum for each of those
     whole: int  # the rows of the column
+    is_plain: bool  # whether each row is a unit, with a weight of 1
 
     @classmethod
     def of(cls, bins: Array, weights: Array, units: Array) -> Self:
         shares, repeats = unit_shares(units), np.zeros(len(units), np.int32)
         repeats[shares < 1] = pd.factorize(units[shares < 1])[0] + 1
-        return cls(bins, weights, shares, repeats, np.zeros(repeats.max() + 1), len(units))
+        is_plain = bool(shares.min() == weights.min() == weights.max() == 1)
+        by_row = weights, weights if is_plain else shares, repeats
+        return cls(bins, *by_row, np.zeros(repeats.max() + 1), len(units), is_plain)
 
     def take(self, rows: Array) -> Self:
         if len(rows) == len(self.weights):
             return self
-        by_row = self.weights[rows], self.shares[rows], self.repeats[rows]
-        return type(self)(self.bins.take(rows, axis=1), *by_row, self.sums, self.whole)
+        by_row = (  # most tables have no weights or repeats, and a view takes no memory
+            values[: len(rows)] if self.is_plain else values[rows]
+            for values in (self.weights, self.shares, self.repeats)
+        )
+        return type(self)(
+            self.bins.take(rows, axis=1), *by_row, self.sums, self.whole, self.is_plain
+        )
 
     def searched(self, sides: Array) -> Array | None:
         """Sample a large table, with as many rows of each side as there are to be had."""

@@ -47,7 +47,7 @@ class ClassModel:
     @classmethod
     def fit(cls, x: Predictors, y: Array, weights: Array, is_ordered: bool) -> Self:
         """`y` has two classes or more, numbered from 0, all of which occur."""
-        features, axes = Features.fit(x)
+        y, (features, axes) = y.astype(np.int32, copy=False), Features.fit(x)
         bins, layout = features.of(x, spare=1), layout_of(axes)
         sample = Sample.of(bins[:-1], weights, x.units)
         shares = sample.shares
@@ -58,7 +58,7 @@ class ClassModel:
             decisions, order = ordered_decisions(sizes), np.arange(len(sizes))
         else:
             decisions, order = nominal_decisions(sizes, counts)
-            y, counts = np.argsort(order)[y], counts.take(order, axis=1)
+            y, counts = np.argsort(order).astype(np.int32)[y], counts.take(order, axis=1)
         zeros = Zeros.of(counts, layout, decisions, is_ordered)
         location, forced = None, np.zeros((len(decisions), len(axes)), bool)
         if is_ordered and axes and len(sizes) > 2:
@@ -126,7 +126,7 @@ def _fit_decisions(
     log_odds = np.tile([0, -np.inf, np.inf], (len(decisions), 1))
     terms, tables = [np.zeros((0, 4), np.int32)], [np.zeros(0, np.float32)]
     n_terms = n_entries = 0
-    reaching = {0: (np.arange(len(y)), 0)}
+    reaching = {0: (np.arange(len(y), dtype=np.uint32), 0)}
     for number, (_, middle, _, if_no, if_yes) in enumerate(decisions[:, :FIRST].tolist()):
         stop_if_cancelled()
         rows, depth = reaching.pop(number)

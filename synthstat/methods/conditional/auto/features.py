@@ -73,9 +73,9 @@ def _for_levels(column: Column, units: Array) -> tuple[Bins, Axis]:
     """Rare levels, and those that never occur, share the last bin."""
     is_common = units >= FEW
     is_common[np.argsort(-units, kind="stable")[_MOST_LEVELS:]] = False
-    bins = np.where(is_common, is_common.cumsum() - 1, is_common.sum()).astype(np.uint16)
+    bins = np.where(is_common, is_common.cumsum() - 1, is_common.sum())
     unused = np.zeros(is_common.sum() + 1)
-    return Bins.from_codes(column, bins, units > 0), Axis(False, unused, unused)
+    return Bins.from_codes(column, _narrow(bins), units > 0), Axis(False, unused, unused)
 
 
 def _for_scale(column: Column, mass: Array) -> tuple[Bins, Axis]:
@@ -89,7 +89,11 @@ def _for_scale(column: Column, mass: Array) -> tuple[Bins, Axis]:
     bins[:first] = np.where(is_apart, is_apart.cumsum() - 1, typical)
     bins[codes] = len(apart) + np.searchsorted(firsts[1:], np.arange(len(codes)), "right")
     axis = Axis(True, np.append(apart, axis.position), np.append(apart, axis.spacing))
-    return Bins.from_codes(column, bins, mass > 0), axis
+    return Bins.from_codes(column, _narrow(bins), mass > 0), axis
+
+
+def _narrow(bins: Array) -> Array:
+    return bins.astype(np.min_scalar_type(bins.max()))
 
 
 def scale_of(values: Array, mass: Array, most: int) -> tuple[Array, Axis]:

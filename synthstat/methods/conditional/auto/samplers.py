@@ -57,7 +57,7 @@ class Labels:
     def fit(cls, x: Predictors, y: Target, weights: Array) -> Self:
         is_rare = count_units(y.values, x.units, y.n_classes) < FEW
         labels, notes = np.flatnonzero(~is_rare), []
-        classes = np.where(is_rare, len(labels), (~is_rare).cumsum() - 1)[y.values]
+        classes = np.where(is_rare, len(labels), (~is_rare).cumsum() - 1).astype(np.int32)[y.values]
         share = float(is_rare[y.values].mean())
         if share > max(_MOST_REPLACED, min(2 * MANY / len(x), 0.5)):
             labels = np.append(labels, -1)
