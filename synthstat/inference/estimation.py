@@ -141,7 +141,8 @@ def _gaussian(sample: Sample) -> _Solution:
     """The columns are orthogonal by now, so the normal equations lose no digits."""
     y = sample.y if sample.offset is None else sample.y - sample.offset
     inverse = np.linalg.inv(sample.x.T @ sample.x)
-    residuals = y - sample.x @ (params := inverse @ (y @ sample.x))
+    residuals = sample.x @ (params := inverse @ (y @ sample.x))
+    residuals -= y
     return _Solution(
         params,
         inverse * (residuals @ residuals) / (len(y) - len(params)),

@@ -16,10 +16,9 @@ _CONVINCING = 5  # the gain in log likelihood that it takes to doubt the leaves
 
 class _Tally:
     def __init__(self, keys: Array, weights: Array | None = None) -> None:
-        keys = np.append(keys, -1)
-        self._keys, self._counts = np.unique(keys, return_counts=True)
-        if weights is not None and np.ptp(weights):
-            self._counts = np.bincount(np.unique(keys, return_inverse=True)[1][:-1], weights)
+        self._keys, self._counts = np.unique(np.append(keys, -1), return_counts=True)
+        if weights is not None:
+            self._counts = np.bincount(np.searchsorted(self._keys, keys), weights, len(self._keys))
 
     def __getitem__(self, keys: Array) -> Array:
         order, found = np.argsort(keys), np.empty(len(keys), np.int64)  # in order is far quicker
@@ -43,36 +42,36 @@ class Leaves:
         weights: Array | None = None,
     ) -> None:
         self._leaf_of, self._value_of = leaf_of, value_of
-        self._weights = (
-            np.ones(tables[0].table.size)
-            if weights is None
-            else weights / weights[tables[0].rows].mean()
-        )
-        real = self._weights[tables[0].rows]
-        leaves = [leaf_of(t) for t in tables]
-        values = [value_of(t).astype(np.int64) for t in tables]
-        cells = [(leaf << 32) + value for leaf, value in zip(leaves, values, strict=True)]
-        self._sizes = [_Tally(leaves[0], real), *map(_Tally, leaves[1:])]
-        self._counts = [_Tally(cells[0], real), *map(_Tally, cells[1:])]
-        self._own_cell = np.full(tables[0].table.size, -1 << 32)
-        self._own_cell[tables[0].rows] = cells[0]
-        drawn = np.concatenate(cells[1:])
-        self._shares = _Tally(np.concatenate(values[1:]))
-        self._total = max(len(drawn), 1)
+        real, *sets = tables
+        self._weights = None if weights is None else weights / weights[real.rows].mean()
+        own = None if self._weights is None else self._weights[real.rows]
+        self._own_cell = np.full(real.table.size, -1 << 32)
+        self._own_cell[real.rows] = cells = self._cells(real)
+        self._sizes, self._counts = [_Tally(cells >> 32, own)], [_Tally(cells, own)]
+        drawn = np.zeros(0, np.int64)
+        for cells in map(self._cells, sets):
+            self._sizes.append(_Tally(cells >> 32))
+            self._counts.append(_Tally(cells))
+            drawn = np.append(drawn, cells)
+        self._shares, self._total = _Tally(drawn & 0xFFFFFFFF), max(len(drawn), 1)
         drawn, times = np.unique(drawn, return_counts=True)
         count, size, share = self._counts[0][drawn], self._sizes[0][drawn >> 32], self._share(drawn)
         fits = np.array([times @ np.log((count + a * share) / (size + a)) for a in _STRENGTHS])
         self._strength = _STRENGTHS[fits.argmax() if fits.max() - fits[0] > _CONVINCING else 0]
         self.unexplained = float(times @ (self._strength / (size + self._strength))) / self._total
 
+    def _cells(self, rows: Rows) -> Array:
+        """Give each row's leaf and value as the two halves of one number."""
+        return (self._leaf_of(rows) << 32) + self._value_of(rows)
+
     def _share(self, cells: Array) -> Array:
         """Among the other synthetic rows: a row must not explain itself."""
         return np.maximum(self._shares[cells & 0xFFFFFFFF] - 1, 0.5) / self._total
 
     def log_likelihoods(self, guessed: Rows, owners: Array) -> Array:
-        leaf, own = self._leaf_of(guessed), self._own_cell[owners[guessed.rows]]
-        cell = (leaf << 32) + self._value_of(guessed)
-        weight = self._weights[owners[guessed.rows]]
+        cell, own = self._cells(guessed), self._own_cell[owners[guessed.rows]]
+        leaf = cell >> 32
+        weight = 1.0 if self._weights is None else self._weights[owners[guessed.rows]]
         count = self._counts[0][cell] - weight * (own == cell) + self._strength * self._share(cell)
         size = self._sizes[0][leaf] - weight * (own >> 32 == leaf) + self._strength
         found = np.zeros((len(self._counts) - 1, len(owners)))

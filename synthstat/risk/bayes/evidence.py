@@ -40,8 +40,9 @@ def encode(exposure: Exposure, plan: Plan, steps: Sequence[Step], targets: Names
         spikes = pool(name, [exposure.frames[0][name]], plan.semicont.get(name, ())).cont_na
         columns.append(Column(name, codec, codec.cells, variable.cont_na, spikes))
     tables = [Table(columns, len(frame)) for frame in exposure.frames]
-    for number, table in enumerate(tables):
-        for variable, column in zip(variables, columns, strict=True):
+    for variable, column in zip(variables, columns, strict=True):
+        tables[0].adopt(column.name, column.codec.cells)
+        for number, table in enumerate(tables[1:], start=1):
             table.adopt(column.name, column.codec.convert(_series(variable, number))[0])
     return tables
 

@@ -56,10 +56,8 @@ class Sample:
     def take(self, rows: Array) -> Self:
         if len(rows) == len(self.weights):
             return self
-        by_row = (  # most tables have no weights or repeats, and a view takes no memory
-            values[: len(rows)] if self.is_plain else values[rows]
-            for values in (self.weights, self.shares, self.repeats)
-        )
+        same = slice(len(rows)) if self.is_plain else rows  # a view takes no memory
+        by_row = self.weights[same], self.shares[same], self.repeats[same]
         return type(self)(
             self.bins.take(rows, axis=1), *by_row, self.sums, self.whole, self.is_plain
         )
