@@ -214,11 +214,13 @@ def _choose(
 
 @inner_kernel
 def _strike_out_worst(candidates: Array, gains: Array) -> None:
+    """Of equally good ones the earlier is kept, as it would be chosen for the split."""
     for i in range(len(candidates)):
-        better = 0
-        for j in range(len(candidates) if candidates[i] >= 0 else 0):
-            better += gains[j] > gains[i]
-        if better >= KEPT:
+        better, j = 0, 0
+        while candidates[i] >= 0 and j < len(candidates) and better < KEPT:
+            better += gains[j] > gains[i] or (j < i and gains[j] == gains[i] > 0)
+            j += 1
+        if better == KEPT:
             candidates[i] = -1
 
 

@@ -17,7 +17,7 @@ from synthstat.kernels.trees.tally import allocate
 
 # The size of a branch must not follow the number of threads, lest the tree do.
 _BRANCH_ROWS, _BRANCH_CELLS = 200_000, 8_000_000
-_SCREENED_SHARE = 3
+_SCREENED_SHARE = 2
 _SEEDS = (1, 2**31 - 1)
 
 
