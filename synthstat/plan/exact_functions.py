@@ -40,7 +40,10 @@ def exact_functions(table: Table, names: Sequence[Name]) -> Iterator[tuple[Name,
             if not is_function:
                 continue
             if table.units is not None:  # a person's repeats are no evidence
-                once = first_rows(crossed(table.units[real], codes))
+                units = table.units[real]
+                once = np.bincount(units)[units] == 1
+                several = np.flatnonzero(~once)
+                once[several[first_rows(crossed(units[several], codes[several]))]] = True
                 codes, result = codes[once], result[once]
             if _is_no_accident(codes, result, table.columns[source].kind.has_levels):
                 yield source, name

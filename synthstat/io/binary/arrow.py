@@ -52,6 +52,7 @@ def frame_of(stored: pa.Table) -> pd.DataFrame:
         if not isinstance(frame[name].dtype, pd.CategoricalDtype):
             levels = ours.get("levels", {}).get(name)
             frame[name] = pd.Categorical(frame[name], levels, categorical[name]["ordered"])
+    frame = frame.copy()  # or the other columns would keep those numbers in memory
     if "layout" in ours:
         Layout.from_dict(ours["layout"]).attach_to(frame)
     if "labels" in ours:

@@ -76,7 +76,8 @@ class Sample:
         return dispersion(y, fitted, is_binary, self.weights, self.repeats, self.sums)
 
     def rows(self, y: Array, fitted: Array, is_binary: bool, discount: float) -> Rows:
-        weights, slopes = self.weights / discount, np.empty((len(y), 2))
+        weights = self.weights if discount == 1 else self.weights / discount
+        slopes = np.empty((len(y), 2), np.float32)
         return Rows(self.bins, y, weights, self.shares, is_binary, fitted, slopes)
 
 

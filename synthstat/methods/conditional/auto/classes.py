@@ -123,6 +123,7 @@ def _fit_decisions(
 ) -> tuple[Array, Additive]:
     """Give each decision's constant and limits, and all terms, to which `decisions` then points."""
     is_open = choices.open_decisions(decisions, zeros.allowed, zeros.limiting, sample.bins, y)
+    is_open = is_open.astype(np.min_scalar_type(is_open.max()))
     log_odds = np.tile([0, -np.inf, np.inf], (len(decisions), 1))
     terms, tables = [np.zeros((0, 4), np.int32)], [np.zeros(0, np.float32)]
     n_terms = n_entries = 0
