@@ -134,10 +134,10 @@ class Following(Method):
         return self.method.state_model()
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, False))
+        return _Follower(self, x, y, rng, proper=False)
 
     def fit_proper(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
-        return _Follower(self, x, y, lambda method, x, y: _fit(method, x, y, rng, True))
+        return _Follower(self, x, y, rng, proper=True)
 
 
 def _fit(method: Method, x: Predictors, y: Target, rng: Rng, proper: bool) -> Sampler:
@@ -165,8 +165,9 @@ class _Follower:
 
     _reach: Reach | None = None
 
-    def __init__(self, asked: Following, x: Predictors, y: Target, fit: Fit) -> None:
-        habit = self._habit = asked.habit
+    def __init__(self, asked: Following, x: Predictors, y: Target, rng: Rng, proper: bool) -> None:
+        habit, fit = asked.habit, partial(_fit, rng=rng, proper=proper)
+        self._habit = habit
         values, (anchor, usual, has_anchor) = (
             _known(x, habit.name, habit.name)[0],
             habit.expected(x),
@@ -196,7 +197,9 @@ class _Follower:
             self._new = fit(asked.method, seen, target)
             if habit.anchor in self._names and not habit.is_strict:
                 rows = rest[has_anchor[rest]]
-                self._reach = Reach.of(x.take(rows), values[rows], anchor[rows], ask)
+                self._reach = Reach.of(
+                    self._new, x.take(rows), values[rows], anchor[rows], ask, rng
+                )
         self.notes = getattr(self._new, "notes", ())
 
     def draw(self, x: Predictors, rng: Rng) -> Array:

@@ -15,7 +15,7 @@ from synthstat.methods import Predictors, Sampler, Target
 from synthstat.methods.predictors import as_classes
 
 _RINGS = (0.25, 0.6)  # the shares of the values that count as near their anchor, and as not far
-_CLEARLY_MORE = 1.25
+_NEARLY, _TRIED_ROWS = 0.95, 20_000
 _LEAST_UNITS = 5 * MANY
 
 
@@ -28,21 +28,26 @@ class Reach:
     @classmethod
     def of(
         cls,
+        model: Sampler,
         x: Predictors,
         values: Array,
         anchors: Array,
         fit: Callable[[Predictors, Target], Sampler],
+        rng: Rng,
     ) -> Self | None:
-        """Give None unless near values are clearly more common than by chance."""
+        """Give None if the `model` of the values hits the real bands clearly more often.
+
+        Bands would then only blur what that model knows, and flatten its slopes.
+        """
         if len(np.unique(x.units)) < _LEAST_UNITS:
             return None
-        distances = np.abs(values.astype(float) - anchors)
-        by_chance = np.abs(np.roll(values, len(values) // 2).astype(float) - anchors)
-        rings = np.quantile(distances, _RINGS) * (1 + 1e-9)  # equal steps may differ by float noise
-        if np.mean(distances <= rings[0]) < _CLEARLY_MORE * np.mean(by_chance <= rings[0]):
-            return None
-        target, bands = as_classes(bands_of(values, anchors, rings))
-        return cls(rings, bands, fit(x, target))
+        rings = np.quantile(np.abs(values.astype(float) - anchors), _RINGS)
+        rings *= 1 + 1e-9  # equal steps may differ by float noise
+        target, bands = as_classes(real := bands_of(values, anchors, rings))
+        reach, rows = cls(rings, bands, fit(x, target)), rng.integers(len(x), size=_TRIED_ROWS)
+        by_model = bands_of(np.ma.getdata(model.draw(x.take(rows), rng)), anchors[rows], rings)
+        hits = [np.mean(drawn == real[rows]) for drawn in (reach.draw(x.take(rows), rng), by_model)]
+        return reach if hits[0] > _NEARLY * hits[1] else None
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         return self.bands[np.ma.getdata(self.sampler.draw(x, rng))]
