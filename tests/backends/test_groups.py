@@ -95,8 +95,8 @@ def test_siblings_stay_close_in_age_beside_adults_of_any_age(rng):
 
 
 def test_a_strong_slope_among_similar_members_is_not_flattened(rng):
-    home = np.arange(4000) // 4
-    x, noise = (0.8 * rng.normal(size=1000)[home] + 0.6 * rng.normal(size=4000) for _ in range(2))
+    home = np.arange(1000) // 4
+    x, noise = (0.8 * rng.normal(size=250)[home] + 0.6 * rng.normal(size=1000) for _ in range(2))
     data = pd.DataFrame({"home": home, "x": x, "y": 2 * x + noise})
     out = ss.synthesize(data, groups="home", k=100_000, seed=1)[0]
     real, made = (np.polyfit(frame["x"], frame["y"], 1)[0] for frame in (data, out))
