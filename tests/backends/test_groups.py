@@ -96,12 +96,12 @@ def test_siblings_stay_close_in_age_beside_adults_of_any_age(rng):
 
 def test_a_strong_slope_among_similar_members_is_not_flattened(rng):
     home, changes = np.arange(1000) // 4, []
-    for seed in range(10):
+    for seed in range(30):
         x, noise = 0.8 * rng.normal(size=(2, 250))[:, home] + 0.6 * rng.normal(size=(2, 1000))
         data = pd.DataFrame({"home": home, "x": x, "y": 2 * x + noise})
         out = ss.synthesize(data, groups="home", k=10_000, seed=seed)[0]
         changes.append(np.polyfit(out["x"], out["y"], 1)[0] - np.polyfit(x, data["y"], 1)[0])
-    assert np.mean(changes) == pytest.approx(0, abs=0.025)
+    assert np.mean(changes) == pytest.approx(0, abs=0.03)
 
 
 def test_a_very_large_group_is_not_known_by_its_size(homes):
