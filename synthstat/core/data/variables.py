@@ -77,7 +77,7 @@ class Variable:
         edges = np.empty(0) if edges is None else edges
         labels = list(map(str, self.levels)) if self.kind.has_levels else self._intervals(edges)
         first, labels = len(labels), [*labels, *(f"code {c:g}" for c in self.cont_na), "missing"]
-        if isinstance(self.parts, _Positions):
+        if self.kind.has_levels and isinstance(self.parts, _Positions):
             return Classes([codes.astype(np.int32) for codes in self.parts.codes], labels)
 
         def coded(part: Array) -> Array:
