@@ -40,7 +40,7 @@ def backend_for_data(backend: Backend, data: object) -> Backend:
     if as_folder(data):
         backend.require(Feature.PARTITIONS)
         return Partitioned(settings, backend.workers)
-    if backend.privacy:  # which must not guess from the data
+    if backend.privacy:  # whose plan must not depend on the data
         return backend
     if not settings.links and isinstance(data, Mapping) and any(map(is_table, data.values())):
         raise PlanError(

@@ -22,6 +22,7 @@ from synthstat.core.notes import Note, caution, warnings_into
 from synthstat.core.seeds import Branch, stream
 from synthstat.core.types import Progress
 from synthstat.evaluation.units import Units, is_held_out
+from synthstat.privacy.single_rows import require_single_rows
 from synthstat.recipe.landing import check_places, folders, land, report_files
 from synthstat.recipe.parsing import Recipe
 from synthstat.reporting.document import PROTECTED_BEFORE
@@ -175,3 +176,5 @@ def _check_private(recipe: Recipe, data: pd.DataFrame, k: int | None) -> None:
             )
     if k is not None:
         require_whole(k, "k")  # before the budget is charged
+    if recipe.drop and recipe.synthesis.get("groups") is None:  # the key may be what is dropped
+        require_single_rows(data)

@@ -1,7 +1,8 @@
 """The backend of a differentially private method, which bypasses the planner and the engine.
 
 Those look at the data freely. Here the plan, the dtypes, the notes and the errors follow from the
-options and the names of the columns, and the rows go to the curator and nowhere else.
+options and the names of the columns. Once they are seen to be single people, the rows go to the
+curator and nowhere else.
 """
 
 import math
@@ -44,6 +45,7 @@ from synthstat.privacy.domain_check import count_outside
 from synthstat.privacy.guarantee import Privacy
 from synthstat.privacy.labels import in_terms_of
 from synthstat.privacy.libraries import library, opendp
+from synthstat.privacy.single_rows import require_single_rows
 
 _WEAK_EPSILON, _WEAK_DELTA = 10, 1e-5
 _MOST_TABLES = 200_000  # in a workload, with their margins
@@ -57,6 +59,7 @@ _REASONS = {
     Feature.SMOOTHING: "Numbers are spread over their bins already.",
     Feature.STRATA: _FROM_DATA,
     Feature.MINSTRATUMSIZE: _FROM_DATA,
+    Feature.GROUPS: "It protects one row, so reduce the table to one row for each unit.",
     Feature.WEIGHTS: "Each row must count once, though weights can be made like any column.",
     Feature.GIVEN: "Its rows would be copied outside the guarantee; draw many rows and select.",
     Feature.TIMEOUT: 'It applies only to backend="r".',
@@ -107,6 +110,8 @@ class Private(Backend):
     def prepare(self, data: Any, given: Names = ()) -> Prepared:
         data = in_terms_of(self._domain, data, self._specials)
         plan, template = self._plan(tuple(data.columns)), pd.DataFrame(columns=data.columns.copy())
+        if self.settings.groups is None:
+            require_single_rows(data, plan.identifiers)
         finishing = Finishing(template, MadeUp(dict.fromkeys(plan.identifiers)))
         return Prepared(
             self, plan, self._notes(), Sizes(plan, None, None, template), finishing, data
@@ -156,7 +161,7 @@ class Private(Backend):
         if lacking := [name for name in names if name not in (*self._domain, *fresh)]:
             raise PlanError(
                 f"`domain` lacks {listing(lacking)}. Give each column its public levels or bounds, "
-                "name it in `identifiers`, or drop it."
+                "or name it in `identifiers` if it tells who a row is about. Drop any other."
             )
         steps = [Step((name,), Fresh()) for name in fresh]
         return Plan(
