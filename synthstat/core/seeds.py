@@ -51,5 +51,7 @@ def salt_of(columns: Iterable[Array]) -> int:
 
     It is mixed into the draws, or else the release alone would confirm a guess at a small seed.
     """
-    some = np.concatenate([one[:: 1 + len(one) // _SALTING_ROWS].astype("<f8") for one in columns])
-    return int.from_bytes(hashlib.sha256(some.tobytes()).digest()[:16])
+    digest = hashlib.sha256()
+    for column in columns:
+        digest.update(column[:: 1 + len(column) // _SALTING_ROWS].astype("<f8").data)
+    return int.from_bytes(digest.digest()[:16])

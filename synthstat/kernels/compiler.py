@@ -25,6 +25,11 @@ def inner_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, allocates=False))
 
 
+def inlined_kernel(function: Function) -> Function:
+    """Compile an inner kernel whose work is too brief to be worth passing it many arrays."""
+    return cast(Function, _Kernel(function, allocates=False, is_inlined=True))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that may allocate arrays."""
     return cast(Function, _Kernel(function, allocates=True))
@@ -33,7 +38,9 @@ def kernel(function: Function) -> Function:
 class _Kernel:
     """Other kernels call a version without an entry for Python, which is slow to compile."""
 
-    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Any], allocates: bool, is_inlined: bool = False
+    ) -> None:
         function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
         compile_ = partial(
             numba.njit,
@@ -43,7 +50,8 @@ class _Kernel:
             _nrt=allocates,
             no_cfunc_wrapper=True,
         )
-        self._entry, self._inner = compile_(), compile_(no_cpython_wrapper=True)
+        self._entry = compile_()
+        self._inner = compile_(no_cpython_wrapper=True, forceinline=is_inlined)
         self._numba_type_ = numba.typeof(self._inner)
         # Otherwise a kernel is compiled again for each constant that another one passes to it.
         template = self._inner.get_call_template

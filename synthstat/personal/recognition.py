@@ -121,7 +121,7 @@ class Values:
             codes, levels = cells.values, self.codec.levels
         else:
             codes, levels = pd.factorize(cells.values)
-        return np.where(cells.missing, -1, codes), pd.Series(levels)
+        return np.where(cells.missing, -1, codes.astype(np.int32, copy=False)), pd.Series(levels)
 
     @property
     def codes(self) -> Array:
@@ -140,7 +140,7 @@ class Values:
         """This flags the levels that occur and are no placeholders."""
         is_own = self.rows > 0
         commonest = np.argsort(-self.rows, kind="stable")[:100]
-        is_own[[i for i in commonest if is_placeholder(self.levels.iloc[i])]] = False
+        is_own[commonest] &= ~np.fromiter(map(is_placeholder, self.levels.array[commonest]), bool)
         return is_own
 
     @cached_property

@@ -12,11 +12,11 @@ from itertools import combinations, compress, product
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.codecs import Codec, Kind, Scale, codec_for
+from synthstat.core.data.codecs import Kind, Scale, codec_for
 from synthstat.core.data.grouping import first_rows
 from synthstat.core.records import Records
 from synthstat.core.seeds import stream
-from synthstat.core.types import Array, Name
+from synthstat.core.types import Array
 from synthstat.core.units import FEW
 from synthstat.personal import headings
 from synthstat.personal.recognition import Finding, Values
@@ -41,7 +41,7 @@ def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
     """Do the same for columns whose kinds are known."""
     if not findings or (size := len(next(iter(findings)).codec.cells)) < _LEAST_UNITS:
         return None
-    columns = [_Column(one.name, one.codec) for one, finding in findings.items() if not finding]
+    columns = [_Column(one) for one, finding in findings.items() if not finding]
     columns = [column for column in columns if len(column.counts[column.counts > 0]) > 1]
     links = [_repeated(columns)]
     keys = (key for key, finding in findings.items() if finding and finding.kind.marks_a_unit)
@@ -59,14 +59,13 @@ def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
 class _Column:
     """A value's *share* is that of the rows that have it. Gaps and zeros prove nothing."""
 
-    def __init__(self, name: Name, codec: Codec) -> None:
-        self.name, self.kind, cells = name, codec.kind, codec.cells
-        codes, values = pd.factorize(cells.values)
-        self.codes = np.where(cells.missing, 0, codes + 1).astype(np.int32)
-        self.counts = np.bincount(self.codes, minlength=len(values) + 1)
-        self.is_telling = np.append(False, (values != 0) | codec.kind.has_levels)
-        self.shares = np.where(self.is_telling, self.counts / len(codes), 1.0)
-        self._codec, self._values = codec, values
+    def __init__(self, values: Values) -> None:
+        self.name, self.kind, self._values = values.name, values.codec.kind, values
+        self.codes = np.add(values.codes, 1, dtype=np.int32)
+        self.counts = np.append(len(self.codes) - values.rows.sum(), values.rows)
+        is_zero = np.zeros(len(values.rows), bool) if self.kind.has_levels else values.levels == 0
+        self.is_telling = np.append(False, ~is_zero)
+        self.shares = np.where(self.is_telling, self.counts / len(self.codes), 1.0)
         self.rows_with = cache(partial(_rows_with, self.codes))
 
     @property
@@ -80,9 +79,10 @@ class _Column:
         is_named = headings.is_named_like_class(self.name) or headings.is_named_like_weight(
             self.name
         )
-        if is_named or not isinstance(self._codec, Scale):
+        if is_named or not isinstance(codec := self._values.codec, Scale):
             return False
-        return bool(np.ptp(self._values.astype(float)) >= 2 * self._codec.step * len(self._values))
+        numbers = self._values.levels.to_numpy(float)
+        return bool(np.ptp(numbers) >= 2 * codec.step * len(numbers))
 
 
 def _rows_with(codes: Array, code: int) -> Array:

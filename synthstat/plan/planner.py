@@ -7,6 +7,7 @@ import pandas as pd
 
 from synthstat.core.data.codecs import Codec, codec_for
 from synthstat.core.data.column import Column
+from synthstat.core.data.dtypes import without_attrs
 from synthstat.core.data.missing_codes import evident_codes
 from synthstat.core.data.table import Table, as_frame, assemble, check_finite
 from synthstat.core.errors import PlanError, listing
@@ -64,13 +65,13 @@ class Planned:
 
     def undrawn_levels(self) -> dict[Name, list[object]]:
         """List the categories that no row has, or that are too rare for their method to draw."""
-        found, units = {}, self.table.unit_of_rows()
+        found, units, dtypes = {}, self.table.unit_of_rows(), self.template.dtypes.to_dict()
         for step in (step for step in self.plan.steps if step.method.role is Role.MODELLED):
             for name in (name for name in step.columns if not self.plan.fixed_rules(name)):
                 codec, traits = self.codecs[name], step.method.traits
-                is_categorical = isinstance(self.template[name].dtype, pd.CategoricalDtype)
+                is_categorical = isinstance(dtypes[name], pd.CategoricalDtype)
                 if is_categorical and not codec.source and not traits.learns_nothing:
-                    levels = self.template[name].cat.categories
+                    levels = dtypes[name].categories
                     counts = count_units(self.table.codes_of(name), units, len(levels) + 1)[1:]
                     found[name] = levels[counts < (FEW if traits.hides_rare_values else 1)].tolist()
         return {name: levels for name, levels in found.items() if levels}
@@ -122,7 +123,7 @@ class _Planner:
         self._settings, self._names = settings, tuple(data.columns)
         self._notes: list[Note] = []
         settings.check_names(self._names)
-        self._codecs = {n: self._codec(n, data.iloc[:, i]) for i, n in enumerate(self._names)}
+        self._codecs = {n: self._codec(n, column) for n, column in without_attrs(data).items()}
         weight = settings.weights and settings.weights.column
         weights = real_weights(weight, self._codecs[weight]) if settings.weights else None
         self._personal = personal = PersonalColumns(self._codecs, settings, units)

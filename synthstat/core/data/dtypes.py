@@ -132,6 +132,11 @@ def from_arrow(table: pa.Table, date_as_object: bool = True) -> pd.DataFrame:
     return frame
 
 
+def without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas copies all of a file's labels whenever a column is selected."""
+    return pd.DataFrame(frame, copy=False)
+
+
 def without_categories(series: pd.Series) -> pd.Series:
     """A categorical as the values that it stands for. Any other column is returned as it is."""
     if not isinstance(series.dtype, pd.CategoricalDtype):

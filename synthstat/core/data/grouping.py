@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from synthstat.core.data.dtypes import simplify, without_categories
+from synthstat.core.data.dtypes import simplify, without_attrs, without_categories
 from synthstat.core.errors import DataError
 from synthstat.core.types import Array, Name, Names
 
@@ -128,6 +128,7 @@ def guess_grouping(
     A key repeats in many small groups, and is named like a key or organises the other columns.
     `time` is the column of time, if that is known. The columns in `exclude` are never chosen.
     """
+    frame = without_attrs(frame)
     table = _Columns(frame, time, exclude)
     if not (found := max(table.keys(), key=lambda key: key.merit, default=None)):
         return Grouping()

@@ -54,10 +54,14 @@ def close_thin_cuts(
     tally: Tally,
     groups: int,
     least: int,
+    ample: int,
     line: Line,
     crowd: Crowd,
 ) -> None:
-    """Set `line.is_closed` after each group that has fewer than `least` people on either side."""
+    """Set `line.is_closed` after each group that has fewer than `least` people on either side.
+
+    A side with `ample` rows has enough people, whoever they are.
+    """
     place = 0
     for position in range(groups):
         crowd.next_place[tally.code[line.order[position]]] = place
@@ -69,12 +73,15 @@ def close_thin_cuts(
         passed, squares = 0, 0.0
         for step in range(groups - 1):
             position = groups - 1 - step if backwards else step
-            for _ in range(int(tally.size[line.order[position]])):
+            size = int(tally.size[line.order[position]])
+            if passed + size >= ample:
+                break
+            for _ in range(size):
                 unit = crowd.in_line[len(rows) - 1 - passed if backwards else passed]
                 squares += 2 * crowd.rows_of[unit] + 1
                 crowd.rows_of[unit] += 1
                 passed += 1
             if passed * passed < least * squares:
                 line.is_closed[position - backwards] = True
-        for i in range(len(rows)):
-            crowd.rows_of[crowd.in_line[i]] = 0
+        for i in range(passed):
+            crowd.rows_of[crowd.in_line[len(rows) - 1 - i if backwards else i]] = 0

@@ -171,6 +171,7 @@ def _choose(
     least_mass = limits.typical_rows * mass / effective if len(problem.weights) else 0.0
     least_gain = TIE if testing else max(least_gain, TIE * impurity)
     total, least = work.response.total[:n_classes], limits.minbucket
+    ample = least * problem.largest_unit
     if limits.mtry < len(candidates):
         _shuffle(candidates, work.random)
     best_merit, best_column, best_groups, tried = -np.inf, -1, 0, 0
@@ -194,8 +195,10 @@ def _choose(
         line_up(tally, groups, total, ordered, line)
         gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
         is_wanted = has_repeats and gain > least_gain and (testing or gain > best_merit)
-        if is_wanted and smaller_side(tally, line, cut, size) < least * problem.largest_unit:
-            close_thin_cuts(codes, problem.units, rows, tally, groups, least, line, work.crowd)
+        if is_wanted and smaller_side(tally, line, cut, size) < ample:
+            close_thin_cuts(
+                codes, problem.units, rows, tally, groups, least, ample, line, work.crowd
+            )
             gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
         merit = work.gains[i] = gain
         if testing:

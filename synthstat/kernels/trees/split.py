@@ -1,15 +1,15 @@
 """Find the best split of one tally: put its groups in a line, then try every cut."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 from synthstat.kernels.trees.tally import Tally
 
 _POWER_ITERATIONS = 6
+_START = np.sin(1.0 + np.arange(64) ** 2)  # a direction that favours no class
 _ANY_MASS = 10  # times `minbucket`: so many light rows are a real group, and no chance run
 TIE = 1e-10  # gains closer than this share are equal, and the first wins
 
@@ -29,7 +29,7 @@ def allocate_line(tally: Tally, n_classes: int) -> Line:
     return Line(np.zeros(groups, np.uint32), np.zeros(groups), by_class, np.zeros(groups, bool))
 
 
-@inner_kernel
+@inlined_kernel
 def line_up(tally: Tally, groups: int, total: Array, ordered: bool, line: Line) -> None:
     """Keep ordered codes in order; sort levels by mean, or along their class shares.
 
@@ -42,7 +42,7 @@ def line_up(tally: Tally, groups: int, total: Array, ordered: bool, line: Line) 
         return
     direction = line.by_class[: len(total)]
     for label in range(len(total)):
-        direction[label] = math.sin(1.0 + label * label) if label < 64 else 0.5 / label
+        direction[label] = _START[label] if label < len(_START) else 0.5 / label
     _project(tally, groups, direction, line.score)
     if len(total) > 2:
         for _ in range(_POWER_ITERATIONS):
@@ -51,7 +51,7 @@ def line_up(tally: Tally, groups: int, total: Array, ordered: bool, line: Line) 
     _sort(line.order[:groups], line.score)
 
 
-@inner_kernel
+@inlined_kernel
 def _project(tally: Tally, groups: int, direction: Array, score: Array) -> None:
     for group in range(groups):
         along = 0.0
@@ -60,7 +60,7 @@ def _project(tally: Tally, groups: int, direction: Array, score: Array) -> None:
         score[group] = along / tally.mass[group]
 
 
-@inner_kernel
+@inlined_kernel
 def _turn_towards_spread(tally: Tally, groups: int, score: Array, direction: Array) -> None:
     """One step of power iteration on the size-weighted covariance of the class shares."""
     mean, mass = 0.0, 0.0
@@ -91,7 +91,7 @@ def _sort(order: Array, score: Array) -> None:
         gap //= 3
 
 
-@inner_kernel
+@inlined_kernel
 def best_cut(
     tally: Tally,
     groups: int,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 from synthstat.kernels.trees.problem import Limits, Problem
 from synthstat.kernels.trees.tally import Response, Tally
 
@@ -46,7 +46,7 @@ def _slots(problem: Problem, sums: Sums, column: int) -> slice:
     return slice(first, first + problem.n_codes[column] * sums.width)
 
 
-@inner_kernel
+@inlined_kernel
 def count(problem: Problem, rows: Array, sums: Sums, depth: int, column: int) -> None:
     slots, codes, width = (
         sums.store[depth][_slots(problem, sums, column)],
@@ -78,7 +78,7 @@ def hand_down(
                 whole[i] -= part[i]
 
 
-@inner_kernel
+@inlined_kernel
 def tally_sums(
     problem: Problem,
     sums: Sums,

@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 
 _HISTOGRAM_SLOTS = 1 << 14
 
@@ -148,7 +148,7 @@ def weigh_groups(
         scratch.mass_with[tally.code[group]] = 0.0
 
 
-@inner_kernel
+@inlined_kernel
 def tally_rows(
     codes: Array,
     n_codes: int,
@@ -164,7 +164,7 @@ def tally_rows(
     return _by_chains(codes, n_codes, rows, response, tally, scratch)
 
 
-@inner_kernel
+@inlined_kernel
 def _by_histogram(
     codes: Array,
     n_codes: int,
@@ -195,7 +195,7 @@ def _by_histogram(
     return groups
 
 
-@inner_kernel
+@inlined_kernel
 def _by_chains(
     codes: Array, n_codes: int, rows: Array, response: Response, tally: Tally, scratch: Scratch
 ) -> int:
@@ -224,7 +224,7 @@ def _pop_lowest_bit(words: Array, index: int) -> int:
     return trailing_zeros(bits)
 
 
-@inner_kernel
+@inlined_kernel
 def _follow_chain(group: int, response: Response, tally: Tally, scratch: Scratch) -> None:
     first = cells = int(tally.first_cell[group])
     i, size = scratch.last_row[tally.code[group]], 0

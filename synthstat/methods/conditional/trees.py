@@ -65,7 +65,7 @@ class Cart(_TreeMethod):
     @property
     def traits(self) -> Traits:
         usual = _BALANCED if self.draw == "balanced" else Ctree.traits
-        return replace(usual, may_copy=self.minbucket < _MINBUCKET)
+        return replace(usual, may_copy=True) if self.minbucket < _MINBUCKET else usual
 
     def fit(self, x: Predictors, y: Target, rng: Rng) -> Sampler:
         leaves = self.leaves(x, y, rng)
