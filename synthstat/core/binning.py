@@ -40,11 +40,13 @@ def nist_edges(values: Array, groups: int) -> Array:
 
     Values beyond the original's range have a class at each end.
     """
-    distinct = np.unique(values)
+    ordered = np.sort(values)
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
     if len(distinct) <= groups:
         tops = np.append(distinct[:-1] / 2 + distinct[1:] / 2, distinct[-1:])
     else:
-        tops = np.unique(np.quantile(values, np.arange(1, groups + 1) / groups, method="higher"))
+        places = np.ceil((len(values) - 1) * (np.arange(1, groups + 1) / groups))
+        tops = np.unique(ordered[places.astype(int)])
     return np.append(distinct[:1], np.nextafter(tops, np.inf))
 
 

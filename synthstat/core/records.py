@@ -8,7 +8,7 @@ import pandas as pd
 from synthstat.core.types import Array
 
 _GOLDEN = 0x9E3779B97F4A7C15
-_SIEVE = 1 << 18
+_SIEVE_PER_HASH = 16
 
 
 def scrambled(numbers: Array, key: int = 0) -> Array:
@@ -24,14 +24,23 @@ def row_hashes(columns: Sequence[Array]) -> Array:
     """Give a number that is the same for equal rows, of columns that hold whole numbers."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for position, column in enumerate(columns):
-        hashes += _part(column, position)
+        hashes += cell_hashes(column, position)
     return hashes
 
 
-def _part(column: Array, position: int) -> Array:
+def cell_hashes(column: Array, position: int) -> Array:
+    """Give one column's part of those numbers."""
     if column.min() >= 0 and (count := int(column.max()) + 1) < len(column):
         return scrambled(np.arange(count), position << 32).take(column)
     return scrambled(column, position << 32)
+
+
+def maybe_among(hashes: Array, sought: Array) -> Array:
+    """Give the positions of all hashes that are sought, and of a few more, without a search."""
+    mask = np.uint64((_SIEVE_PER_HASH << len(sought).bit_length()) - 1)
+    is_possible = np.zeros(int(mask) + 1, bool)
+    is_possible[sought & mask] = True
+    return np.flatnonzero(is_possible.take((hashes & mask).view(np.int64)))
 
 
 class Records:
@@ -47,10 +56,8 @@ class Records:
     def neighbours(self, wanted: Array) -> Iterator[Array]:
         """For each column in turn, count the rows that differ in it alone from these records."""
         for position, column in enumerate(self._columns):
-            rests = self.hashes - _part(column[self.rows], position)
+            rests = self.hashes - cell_hashes(column[self.rows], position)
             numbers, sought = pd.factorize(rests[wanted])
-            is_possible = np.zeros(_SIEVE, bool)  # it spares looking most of the records up
-            is_possible[sought % _SIEVE] = True
-            some = np.flatnonzero(is_possible[(rests & (_SIEVE - 1)).view(np.int64)])
+            some = maybe_among(rests, sought)
             found = pd.Index(sought).get_indexer(rests[some]) + 1
             yield np.bincount(found, self.counts[some])[numbers + 1] - self.counts[wanted]

@@ -1,6 +1,6 @@
 """An original and its synthetic sets, column by column. Table 0 is the original."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from synthstat.core.errors import (
     require_columns,
     require_whole,
 )
+from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
 from synthstat.evaluation.release import Release, Synthetic, weights_of
@@ -234,16 +235,13 @@ class Comparison:
             Note(v.name, "kept", message) for v in variables if v.name in self.release.kept
         ]
 
-    def counts(self, columns: Sequence[Classes], use_na: bool = True) -> Array:
-        """A row for each table, and a column for each cell that some table fills."""
-        cells, size = cross(columns)
-        counts = np.array(
-            [np.bincount(c, w, size) for c, w in zip(cells, self.weights, strict=True)], float
-        )
-        for column in () if use_na else columns:
-            for cell, codes in zip(cells, column.codes, strict=True):
-                counts[:, cell[codes == len(column.labels) - 1]] = 0  # the last class is the gaps'
-        return counts[:, counts.any(axis=0)]
+    def counts(
+        self, columns: Sequence[Classes], tables: Sequence[tuple[int, ...]], use_na: bool = True
+    ) -> Iterator[tuple[tuple[int, ...], Array]]:
+        """Yield each of the `tables` with its counts, by frame and by cell that any fills."""
+        for table, (counts, classes) in marginals(columns, tables, self.weights):
+            gaps = [len(columns[i].labels) - 1 for i in table]  # the last class is theirs
+            yield table, counts if use_na else counts[:, (np.transpose(classes) != gaps).all(1)]
 
 
 def shares_values(variable: Variable) -> bool:

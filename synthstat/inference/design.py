@@ -265,6 +265,15 @@ def triangle(x: Array) -> Array:
     return np.asarray(np.linalg.qr(x, "r"))
 
 
+def leverages(x: Array) -> Array:
+    """The diagonal of the hat matrix."""
+    root = triangle(x)
+    lengths = np.linalg.norm(root, axis=0).clip(min=np.finfo(float).tiny)
+    basis = np.linalg.pinv(root / lengths, _COLLINEAR / 100) / lengths[:, None]
+    pieces = np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)
+    return np.concatenate([((piece @ basis) ** 2).sum(axis=1) for piece in pieces])
+
+
 def estimable(x: Array) -> tuple[Array, Array]:
     """The columns to keep for a fit, and those whose coefficients do not depend on that choice."""
     root = triangle(x)  # cross-products would lose half the digits

@@ -40,8 +40,9 @@ def shown(codes: Array, units: Array, size: int, least: int) -> tuple[Array, int
     counts = count_units(codes, units, size)
     by_size = np.argsort(-counts, kind="stable")
     count = min(int((counts >= least).sum()), _MOST_CLASSES)
-    are_few = count and 0 < len(np.unique(units[np.isin(codes, by_size[count:])])) < least
-    return np.isin(np.arange(size), by_size[:count]), int(by_size[count - 1]) if are_few else None
+    is_rest = np.isin(np.arange(size), by_size[count:])
+    are_few = count and 0 < count_units(is_rest.take(codes), units, 2)[1] < least
+    return ~is_rest, int(by_size[count - 1]) if are_few else None
 
 
 def lost_levels(classes: Classes, units: Array, least: int) -> list[str]:

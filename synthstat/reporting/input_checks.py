@@ -1,17 +1,21 @@
 """Checks on the tables themselves, without which a risk could read as low by mistake."""
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.data.table import shared_codes
 from synthstat.core.data.variables import Variable
 from synthstat.core.errors import DataError, listing
+from synthstat.core.records import row_hashes
 from synthstat.core.types import Name
+from synthstat.core.units import count_units
 from synthstat.reporting.request import Candidate
-from synthstat.risk.matching import Counts, Exposure, exact_classes
+from synthstat.risk.matching import Exposure
 
 _LEAST_KNOWN_LABELS = 0.8
 _LEAST_KNOWN_NUMBERS = 0.05
 _SAME_ROWS = 0.9
+_ALIGNED_ROWS = 200_000  # are enough to tell if a column is in its original order
 
 
 def unmatched_columns(c: Candidate) -> list[Name]:
@@ -21,10 +25,9 @@ def unmatched_columns(c: Candidate) -> list[Name]:
     def is_unmatched(variable: Variable) -> bool:
         if not variable.kind.has_levels:  # as the risk measures see it, whatever the storage
             variable = exposure.variable(variable.name)
-        made, counts = np.unique(variable.present(slice(1, None)), return_counts=True)
+        real, *made = variable.frequencies()[1]
         least = _LEAST_KNOWN_LABELS if variable.kind.has_levels else _LEAST_KNOWN_NUMBERS
-        is_known = np.isin(made, np.unique(variable.present(slice(1))))
-        return bool(counts @ is_known < least * counts.sum())
+        return bool(np.sum(made @ (real > 0)) < least * np.sum(made))
 
     return [name for name, variable in c.variables.items() if is_unmatched(variable)]
 
@@ -36,9 +39,10 @@ def copied_columns(c: Candidate) -> tuple[list[Name], list[Name]]:
     by_design = (*c.units.groups[1:], c.units.time)  # as the years of a balanced panel are
     for frame in c.comparison.frames[1:]:
         for name in (n for n in c.original if n in frame and n not in c.release.kept):
-            real, made = shared_codes(c.original[name], frame[name])
+            some = slice(None, None, 1 if name in ids else 1 + len(frame) // _ALIGNED_ROWS)
+            real, made = shared_codes(c.original[name].iloc[some], frame[name].iloc[some])
             chance = np.sum((np.bincount(real) / len(real)) ** 2)
-            is_aligned = len(real) == len(made) and name not in by_design
+            is_aligned = len(c.original) == len(frame) and name not in by_design
             if is_aligned and np.mean(real == made) > _SAME_ROWS + chance / 10:
                 in_place[name] = None
             elif name in ids and np.isin(made[made > 0], real).any():
@@ -52,10 +56,12 @@ def check_holdout(c: Candidate) -> None:
     if lacking := [name for name in c.variables if name not in holdout]:
         raise DataError(f"The holdout lacks {listing(lacking)}. Give it the original's columns.")
     exposure = Exposure(c.original, c.original, holdout=holdout, groups=c.units)
-    rows = Counts([exact_classes(v) for name in c.variables for v in exposure.variables([name])])
+    codes = [exposure.variables([name])[0].ranks[1] for name in c.variables]
+    own, others = (row_hashes([column[side] for column in codes]) for side in (0, -1))
     # A stranger has a twin in the original about as often as its own people have.
-    found = np.mean(rows.seen_from(-1, 0) > 0)
-    expected = np.mean(exposure.units_in(rows)[0][rows.cell[0]] > 1)
+    cell, records = pd.factorize(own)
+    found = np.mean(pd.Index(others).isin(records))
+    expected = np.mean(count_units(cell, c.units.for_uniques(c.original))[cell] > 1)
     real, held = (exposure.owners(side).max() + 1 for side in (0, -1))
     noise = np.sqrt(max(expected * (1 - expected), 0.01) * (1 / held + 2 / real))
     if found > expected + 4 * noise + 0.02:

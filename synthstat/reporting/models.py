@@ -9,7 +9,7 @@ from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.codecs import Kind
 from synthstat.core.types import Array, Name
 from synthstat.core.units import count_units
-from synthstat.inference.design import Model, triangle
+from synthstat.inference.design import Model, leverages
 from synthstat.inference.formula import Formula
 from synthstat.reporting.distributions import units_off_the_mode
 from synthstat.reporting.findings import Findings, NotAskedError
@@ -18,7 +18,6 @@ from synthstat.reporting.request import Candidate, Json
 _MOST_PREDICTOR_LEVELS = 30
 _MOST_CLASSES = 5
 _MOST_DEFAULT_MODELS = 3
-_COLLINEAR, _ROWS_AT_ONCE = 1e-12, 10_000
 _DOMINANT = 0.5  # the share of a cell's weight at which its mean is much like one row's value
 _ESTIMATES = ["original", "original_se", "synthetic"]
 
@@ -127,10 +126,10 @@ def _small_groups(model: Model, units: Array, least: int) -> set[str]:
 def _rests_on_few(model: Model, units: Array, least: int) -> bool:
     """A unit in a cell of c has leverage 1/c. Few units may also hold a group's variation."""
     x, y = model.samples[0].x, model.samples[0].y.reshape(len(model.samples[0].x), -1)
-    if _top_leverage(x, units) > (1 + 1e-9) / least:
+    if np.bincount(units, leverages(x)).max() > (1 + 1e-9) / least:
         return True
     if (weights := model.samples[0].weights) is not None and (
-        _top_leverage(x * np.sqrt(weights)[:, None], units) > _DOMINANT
+        np.bincount(units, leverages(x * np.sqrt(weights)[:, None])).max() > _DOMINANT
     ):
         return True
     indicators = [column > 0 for column in x.T if np.isin(column, (0, 1)).all()]
@@ -144,12 +143,3 @@ def _rests_on_few(model: Model, units: Array, least: int) -> bool:
     groups = (rows for flags in (*indicators, *levels) for rows in (flags, ~flags) if rows.any())
     counts = (units_off_the_mode(values[rows], units[rows]) for rows in groups for values in y.T)
     return any(0 < count < least for count in counts)
-
-
-def _top_leverage(x: Array, units: Array) -> float:
-    root = triangle(x)
-    lengths = np.linalg.norm(root, axis=0).clip(min=np.finfo(float).tiny)
-    basis = np.linalg.pinv(root / lengths, _COLLINEAR) / lengths[:, None]
-    pieces = np.array_split(x, 1 + len(x) // _ROWS_AT_ONCE)
-    leverages = np.concatenate([((piece @ basis) ** 2).sum(axis=1) for piece in pieces])
-    return float(np.bincount(units, leverages).max())

@@ -138,10 +138,9 @@ def _groups(findings: Findings, names: Names) -> list[Json]:
     for variable in (c.comparison.variable(name, "`by`") for name in names):
         if not variable.kind.has_levels:  # the measure's own classes would show the extremes
             classes = coarse_classes(variable, c.comparison.owners(0), least)
+            labels = pd.Categorical(classes.labels, list(dict.fromkeys(classes.labels)))
             for table, codes in zip(frames, classes.codes, strict=True):
-                table[variable.name] = pd.Categorical(
-                    np.array(classes.labels)[codes], list(dict.fromkeys(classes.labels))
-                )
+                table[variable.name] = labels.take(codes)
     codes_left = {name: codes for name, codes in c.cont_na.items() if name not in names}
     options: Json = {"columns": list(c.variables), "cont_na": codes_left, "seed": c.brief.seed}
     options["groups"] = c.units.with_stand_in(frames[0])

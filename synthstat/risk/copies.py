@@ -1,7 +1,7 @@
 """Real records, and whole real groups, that reappear in the synthetic data."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,15 @@ import pandas as pd
 from synthstat.core.data.variables import Variable
 from synthstat.core.notes import caution
 from synthstat.core.parallel.threads import parallel_map
-from synthstat.core.seeds import seeded
+from synthstat.core.records import cell_hashes, maybe_among, row_hashes, scrambled
+from synthstat.core.seeds import seeded, stream
 from synthstat.core.types import Array, Rng
 from synthstat.evaluation.comparison import Columns
 from synthstat.evaluation.release import Synthetic
 from synthstat.evaluation.units import Groups
 from synthstat.risk.matching import Exposure, Risk, note_gaps, percent
+
+_MOST_SOUGHT = 250_000  # a percentage from these has a standard error of about 0.1 at most
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -58,14 +61,18 @@ def exact_matches(
     shuffled = _Matches(hashes.with_shuffled_columns(rng), owners)
     held = {} if holdout is None else {"_holdout": -1}
     sides = {"": 0, **held}
-    near, near_original = _near_twins(hashes, owners, exposure.sets, list(sides.values()))
+    sought = {side: _sought(exposure, side, seed) for side in sides.values()}
+    near, near_original = _near_twins(hashes, owners, exposure.sets, sought)
     figures = [
         {
             "UEM": rows.reappearing(0, table),
             "UEM_chance": shuffled.reappearing(0, table),
             **{f"UEM{end}": rows.reappearing(side, table) for end, side in held.items()},
-            **{f"near_copies{e}": rows.of_unique(s, near[s, table]) for e, s in sides.items()},
-            "near_copies_original": rows.of_unique(0, near_original),
+            **{
+                f"near_copies{end}": rows.of_unique(side, near[side, table], sought[side])
+                for end, side in sides.items()
+            },
+            "near_copies_original": rows.of_unique(0, near_original, sought[0]),
             **(_whole_groups(hashes, exposure, table, sides, rng) if exposure.has_groups else {}),
             "unique": 100 * np.mean(rows.is_unique(0)),
             "copies": 100 * np.mean(rows.seen_from(table, 0) > 0),
@@ -91,31 +98,20 @@ class _Hashes:
     """
 
     def __init__(self, variables: Sequence[Variable]) -> None:
-        self._variables = variables
-        self.rows = [np.zeros(len(part), np.uint64) for part in variables[0].parts]
-        for column in range(len(self)):
-            for total, cells in zip(self.rows, self.cells(column), strict=True):
-                total += cells
+        self._places = [variable.ranks[1] for variable in variables]
+        self.rows = [row_hashes(columns) for columns in zip(*self._places, strict=True)]
 
     def __len__(self) -> int:
-        return len(self._variables)
+        return len(self._places)
 
-    def cells(self, column: int) -> list[Array]:
-        salt = _mixed(np.array([column + 1], np.uint64))
-        parts = (np.where(np.isnan(p), np.inf, p + 0.0) for p in self._variables[column].parts)
-        return [_mixed(part.view(np.uint64) ^ salt) for part in parts]
+    def without(self, column: int) -> list[Array]:
+        cells = (cell_hashes(places, column) for places in self._places[column])
+        return [row - cell for row, cell in zip(self.rows, cells, strict=True)]
 
     def with_shuffled_columns(self, rng: Rng) -> list[Array]:
         """Only the original stays as it is."""
-        rows = [self.rows[0], *map(np.zeros_like, self.rows[1:])]
-        for column in range(len(self)):
-            for total, cells in zip(rows[1:], self.cells(column)[1:], strict=True):
-                total += rng.permutation(cells)
-        return rows
-
-
-def _mixed(hashes: Array) -> Array:
-    return pd.util.hash_array(hashes)
+        shuffled = [list(map(rng.permutation, places[1:])) for places in self._places]
+        return [self.rows[0], *map(row_hashes, zip(*shuffled, strict=True))]
 
 
 class _Matches:
@@ -138,10 +134,10 @@ class _Matches:
         """Someone held out is unique if they would be so in the original, whatever the sizes."""
         return self._is_alone if side == 0 else self.seen_from(side, 0) == 0
 
-    def of_unique(self, side: int, flags: Array) -> float:
+    def of_unique(self, side: int, flags: Array, rows: Array | slice = slice(None)) -> float:
         """Give the percentage of unique records that are flagged. A repeated one counts once."""
         once = self.is_unique(side) / self.seen_from(side, side)
-        return percent(once * flags, once)
+        return percent(once[rows] * flags[rows], once[rows])
 
     def reappearing(self, side: int, table: int) -> float:
         return self.of_unique(side, self.seen_from(side, table) > 0)
@@ -151,23 +147,36 @@ class _Matches:
 
 
 def _near_twins(
-    hashes: _Hashes, owners: Array, sets: Iterable[int], sides: Sequence[int]
+    hashes: _Hashes, owners: Array, sets: Iterable[int], sought: Mapping[int, Array]
 ) -> tuple[dict[tuple[int, int], Array], Array]:
-    """Mark the real records with a near twin in each set, and in another unit of the original."""
-    near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for t in sets for s in sides}
+    """Mark the real records with a near twin in each set, and in another unit of the original.
+
+    The marks are complete only for the rows that are `sought`, by side.
+    """
+    near = {(s, t): np.zeros(len(hashes.rows[s]), bool) for t in sets for s in sought}
     among_real = np.zeros(len(hashes.rows[0]), bool)
     lock = threading.Lock()
 
     def leave_out(column: int) -> None:
-        rest = [row - cell for row, cell in zip(hashes.rows, hashes.cells(column), strict=True)]
-        matches = _Matches(rest, owners)
+        rests = hashes.without(column)
+        wanted = np.concatenate([rests[side][rows] for side, rows in sought.items()])
+        some = [maybe_among(rest, wanted) for rest in rests]
+        matches = _Matches(list(map(np.take, rests, some)), owners[some[0]])
         with lock:
-            among_real[~matches.is_unique(0)] = True
+            among_real[some[0][~matches.is_unique(0)]] = True
             for (side, table), flags in near.items():
-                flags |= matches.seen_from(side, table) > 0
+                flags[some[side]] |= matches.seen_from(side, table) > 0
 
     parallel_map(leave_out, range(len(hashes)), n_jobs=2)  # more would take too much memory
     return near, among_real
+
+
+def _sought(exposure: Exposure, side: int, seed: int) -> Array:
+    if (size := len(exposure.frames[side])) <= _MOST_SOUGHT:
+        return np.arange(size)
+    message = f"Near copies were sought of a seeded random sample of {_MOST_SOUGHT:,} records."
+    exposure.note(None, "sampled", f"{message} Exact copies were sought of all.")
+    return np.sort(stream(seed, 1).choice(size, _MOST_SOUGHT, replace=False))
 
 
 def _whole_groups(
@@ -177,7 +186,7 @@ def _whole_groups(
 
     def summed(side: int, units: Array) -> Array:
         totals = np.zeros(units.max() + 1, np.uint64)
-        np.add.at(totals, units, _mixed(hashes.rows[side]))
+        np.add.at(totals, units, scrambled(hashes.rows[side]))
         return totals
 
     real = [summed(side, exposure.owners(side)) for side in sides.values()]

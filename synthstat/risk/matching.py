@@ -154,27 +154,25 @@ class Exposure(Comparison):
 
 def _undo_storage(variable: Variable, sets: Sequence[int], error: float) -> Variable:
     """A real value that was stored with fewer digits is still that value."""
-    parts = list(variable.parts)
-    real = np.unique(np.concatenate([p for table, p in enumerate(parts) if table not in sets]))
-    real = real[~np.isnan(real)]
-
-    def restored(values: Array) -> Array:
-        nearest = real[nearest_rank(real, values)]
-        return np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
-
-    for table in sets if len(real) else ():
-        if not np.array_equal(restored(made := np.unique(parts[table])), made, equal_nan=True):
-            parts[table] = restored(parts[table])
-    return replace(variable, parts=parts)
+    values, places = variable.ranks
+    is_real = np.zeros(len(values), bool)
+    for place in (place for table, place in enumerate(places) if table not in sets):
+        is_real[place] = True
+    if not len(real := values[is_real & ~np.isnan(values)]):
+        return variable
+    nearest = real[nearest_rank(real, values)]
+    restored = np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
+    if np.array_equal(restored, values, equal_nan=True):
+        return variable
+    return replace(variable, parts=[restored[place] for place in places])
 
 
 def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:
     """A class for each value and one for gaps, unless numbers are to be cut into `ngroups`."""
     if variable.kind.has_levels or ngroups is not None:
         return pooled_classes(variable, 2 if ngroups is None else ngroups)
-    codes, distinct = pd.factorize(np.concatenate(variable.parts), True, use_na_sentinel=False)
-    ends = np.cumsum([len(part) for part in variable.parts])
-    return Classes(np.split(codes.astype(np.int32), ends[:-1]), distinct.astype(str).tolist())
+    values, places = variable.ranks
+    return Classes([place.astype(np.int32) for place in places], values.astype(str).tolist())
 
 
 class Counts:

@@ -140,12 +140,10 @@ def rare_values(
     exposure, rows = Exposure(original, synthetic, cont_na, groups=groups), {}
     draws = sum(map(len, exposure.release.frames))
     for variable in exposure.variables(columns):
-        has_value = ~np.isnan(variable.regular[0])
-        values, place, counts = np.unique(
-            variable.regular[0][has_value], return_inverse=True, return_counts=True
-        )
-        is_rare = count_units(place, exposure.owners(0)[has_value]) <= rarity
-        is_reused = np.isin(values, np.unique(variable.present(slice(1, None))))
+        values, (counts, *made) = variable.frequencies()
+        values, is_reused = values[counts > 0], np.any(made, axis=0)[counts > 0]
+        counts = counts[counts > 0]
+        is_rare = count_units(variable.ranks[1][0], exposure.owners(0))[values] <= rarity
         chances = 1 - (1 - counts[is_rare] / len(original)) ** draws
         ends = (
             np.unique([0, len(values) - 1])

@@ -76,7 +76,7 @@ def univariate(
     rows, shares = [], {}
     for variable in comparison.variables(columns):
         classes = pooled_classes(variable, ngroups)
-        counts = comparison.counts([classes])
+        ((_, counts),) = comparison.counts([classes], [(0,)])
         shares[str(variable.name)] = percentages(comparison, [variable], [classes])
         for table in comparison.sets:
             ratio = table_statistics(counts[0], counts[table])[STATISTICS.index("S_pMSE")]

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from synthstat.core.crosstab import CrossTable
+from synthstat.core.crosstab import joint_cells
+from synthstat.core.data.grouping import first_rows
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import DataError, PlanError, as_names, listing
+from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note, caution
 from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.result import Measure
@@ -103,8 +105,8 @@ def subgroups(
     if not grouping:
         raise PlanError("`by` must name at least one column.")
     variables = comparison.variables(columns, without=names)
-    classes = [original_classes(variable, ngroups) for variable in variables]
-    marginals = some_marginals(
+    classes = [original_classes(variable, ngroups).narrowed() for variable in variables]
+    tables = some_marginals(
         len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
     )
     members = _members(grouping, comparison)
@@ -112,7 +114,7 @@ def subgroups(
     def scored(parts: list[Array], rng: Rng) -> tuple[dict[str, float], pd.DataFrame]:
         within = [column.take(parts) for column in classes]
         dispersal = _dispersal(within).set_axis([variable.name for variable in variables])
-        return _scores(within, marginals, rng) | _summed_up(dispersal), dispersal
+        return _scores(within, tables, rng) | _summed_up(dispersal), dispersal
 
     tasks = zip(members.values(), rng.spawn(len(members)), strict=True)
     found = dict(zip(members, parallel_map(lambda task: scored(*task), tasks, None), strict=True))
@@ -155,7 +157,8 @@ def _summed_up(steps: pd.DataFrame) -> dict[str, float]:
 def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, list[Array]]:
     """For each group of the original, its rows in every table."""
     cells = cross(grouping)[0]
-    found, examples = np.unique(cells[0], return_index=True)
+    found = np.flatnonzero(np.bincount(cells[0]))
+    examples = first_rows(cells[0])[found]
     sizes = count_units(cells[0], comparison.owners(0))[found]
     if (is_tiny := sizes < _LEAST_GROUP).all():
         raise PlanError(
@@ -179,18 +182,15 @@ def _members(grouping: Sequence[Classes], comparison: Comparison) -> dict[str, l
 
 
 def _scores(
-    columns: Sequence[Classes], marginals: Sequence[tuple[int, ...]], rng: Rng
+    columns: Sequence[Classes], tables: Sequence[tuple[int, ...]], rng: Rng
 ) -> dict[str, float]:
     """Of the synthetic sets, and of bootstrap samples of the size that they should have."""
     sizes = [len(part) for part in columns[0].codes]
     resamples = [rng.integers(sizes[0], size=size or sizes[0]) for size in sizes[1:]]
-    times = [np.bincount(rows, minlength=sizes[0]).astype(float) for rows in resamples]
+    columns = [c._replace(codes=[*c.codes, *map(c.codes[0].take, resamples)]) for c in columns]
     distances = []
-    for positions in marginals:
-        (real, *drawn), size = cross([columns[i] for i in positions])
-        others = [np.bincount(cells, minlength=size) for cells in drawn]
-        others += [np.bincount(real, weights, size) for weights in times]
-        shares = np.bincount(real, minlength=size) / len(real)
+    for _, ((real, *others), _) in marginals(columns, tables, [None] * len(columns[0].codes)):
+        shares = real / real.sum()
         distances.append([np.abs(o / o.sum() - shares).sum() if o.any() else 2 for o in others])
     synthetic, resampled = 1000 - 500 * np.mean(distances, axis=0).reshape(2, -1).mean(axis=1)
     return {"score": synthetic, "resampled": resampled}
@@ -203,18 +203,14 @@ def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
         shares = counts[counts > 0] / counts.sum()
         return float(-shares @ np.log(shares))
 
-    size, steps = len(columns[0].codes[0]), []
-    before = CrossTable([], size)
-    for codes in (column.codes[0] for column in columns):
-        after = CrossTable([before.cell, codes], size)
-        own = entropy(np.bincount(codes))
-        unexplained = entropy(after.counts) - entropy(before.counts)
-        steps.append(
-            [
-                len(after.counts) / len(before.counts),
-                np.clip(1 - unexplained / own, 0, 1) if own else 1,
-            ]
-        )
+    cells, size, steps = [np.zeros(len(columns[0].codes[0]), np.int64)], 1, []
+    before: Array = np.ones(1)
+    for column in columns:
+        cells, size = joint_cells([cells, column.codes[:1]], [size, len(column.labels)])
+        after, own = np.bincount(cells[0]), entropy(np.bincount(column.codes[0]))
+        after = after[after > 0]
+        explained = np.clip(1 - (entropy(after) - entropy(before)) / own, 0, 1) if own else 1
+        steps.append([len(after) / len(before), explained])
         before = after
     return pd.DataFrame(steps, columns=["dispersal", "uncertainty"])
 

@@ -3,19 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import TYPE_CHECKING
+from itertools import combinations, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from synthstat.core.data.variables import Classes
 from synthstat.core.errors import require_whole
+from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Rng
-from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, original_classes
 from synthstat.evaluation.release import Synthetic
 
 if TYPE_CHECKING:
@@ -97,12 +98,10 @@ def k_marginal(
     variables = comparison.variables(
         columns, without=[by] * len(grouping), least=require_whole(ways, "ways")
     )
-    classes = [original_classes(variable, ngroups) for variable in variables]
+    classes = [original_classes(variable, ngroups).narrowed() for variable in variables]
     chosen = some_marginals(len(classes), ways, max_marginals, rng, comparison.notes)
-    scorer = _Scorer(comparison, grouping, rng)
-    for positions in chosen:
-        scorer.add([*grouping, *(classes[i] for i in positions)])
-    scores = 1000 - 500 * scorer.distances / len(chosen)
+    distances, by_group = _distances(comparison, grouping, classes, chosen, rng)
+    scores = 1000 - 500 * distances
     index = pd.Index(_PERCENTS, name="percent")
     subsamples = pd.Series(
         np.maximum.accumulate(scores[len(comparison.sets) :]), index, name="score"
@@ -114,9 +113,7 @@ def k_marginal(
     groups = None
     if grouping:
         labels = pd.Index(grouping[0].labels, name="group")
-        groups = pd.Series(
-            1000 * (1 - scorer.by_group / len(chosen)), labels, name="score"
-        ).dropna()
+        groups = pd.Series(1000 * (1 - by_group), labels, name="score").dropna()
     return KMarginal(
         figures=frame,
         notes=tuple(comparison.notes),
@@ -141,34 +138,33 @@ def some_marginals(
     return sorted(chosen)
 
 
-class _Scorer:
-    """Sums distances from the original: of each set, then of each subsample; and by group."""
+def _distances(
+    comparison: Comparison,
+    grouping: Sequence[Classes],
+    classes: Sequence[Classes],
+    chosen: Sequence[tuple[int, ...]],
+    rng: Rng,
+) -> tuple[Array, Array]:
+    """Mean distances from the original: of each set, then of each subsample; and by group."""
+    n, sets = len(comparison.frames[0]), len(comparison.sets)
+    # Each subsample holds the smaller ones, so the original is counted once, in slices.
+    ends, place = np.maximum(np.array(_PERCENTS) * n // 100, 1), rng.permutation(n)
+    slices = [np.flatnonzero((a <= place) & (place < b)) for a, b in pairwise([0, *ends, n])]
 
-    def __init__(self, comparison: Comparison, grouping: Sequence[Classes], rng: Rng) -> None:
-        self._weights, self._grouping = comparison.weights, grouping
-        n = len(comparison.frames[0])
-        # Each subsample holds the smaller ones, so one pass over the rows counts them all.
-        sizes = np.maximum(np.array(_PERCENTS) * n // 100, 1)
-        self._slice = np.searchsorted(sizes, rng.permutation(n), side="right")
-        self.distances = np.zeros(len(comparison.sets) + len(_PERCENTS))
-        self.by_group: Array = np.zeros(len(grouping[0].labels) if grouping else 0)
+    def sliced(real: Any, *made: Any) -> list[Any]:
+        return [*made, *(None if real is None else real[rows] for rows in slices)]
 
-    def add(self, columns: Sequence[Classes]) -> None:
-        (real, *drawn), size = cross(columns)
-        slices = np.bincount(
-            self._slice * size + real, self._weights[0], size * (len(_PERCENTS) + 1)
-        )
-        *subsamples, whole = slices.reshape(-1, size).cumsum(axis=0)
-        sets = [
-            np.bincount(cells, w, size) for cells, w in zip(drawn, self._weights[1:], strict=True)
-        ]
-        counts, shares = np.array([*sets, *subsamples]), whole / whole.sum()
-        gaps = np.abs(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300) - shares)
-        self.distances += gaps.sum(axis=1)
-        for grouping in self._grouping:
-            group = np.zeros(size, np.int64)
-            for cells, codes in zip((real, *drawn), grouping.codes, strict=True):
-                group[cells] = codes
-            share = np.bincount(group, shares, len(self.by_group))
-            parts = np.array([np.bincount(group, gap, len(share)) for gap in gaps[: len(sets)]])
-            self.by_group += np.minimum(1, parts / np.where(share > 0, share, np.nan)).mean(axis=0)
+    columns = [column._replace(codes=sliced(*column.codes)) for column in (*classes, *grouping)]
+    tables = [(*table, *range(len(classes), len(columns))) for table in chosen]
+    distances = np.zeros(sets + len(_PERCENTS))
+    by_group = np.zeros(len(grouping[0].labels) if grouping else 0)
+    for _, (counts, cells) in marginals(columns, tables, sliced(*comparison.weights)):
+        counts[sets:] = counts[sets:].cumsum(axis=0)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+        gaps = np.abs(shares[:-1] - shares[-1])
+        distances += gaps.sum(axis=1)
+        if grouping:
+            share = np.bincount(cells[-1], shares[-1], len(by_group))
+            parts = np.array([np.bincount(cells[-1], gap, len(share)) for gap in gaps[:sets]])
+            by_group += np.minimum(1, parts / np.where(share > 0, share, np.nan)).mean(axis=0)
+    return distances / len(chosen), by_group / len(chosen)

@@ -133,7 +133,7 @@ def table(
     if uses_r(backend, weights):
         rows = _in_r(comparison, variables, [range(len(variables))], ngroups, use_na)[0]
     else:
-        rows = _by_set(comparison, classes, use_na)
+        rows = _natively(comparison, classes, [tuple(range(len(classes)))], use_na)[0]
     frame = pd.DataFrame(rows, comparison.sets, list(STATISTICS))
     _add_notes(comparison, variables, frame)
     return Table(
@@ -169,8 +169,8 @@ def tables(
     if uses_r(backend, weights):
         by_table = _in_r(comparison, variables, chosen, ngroups, use_na)
     else:
-        classes = [pooled_classes(variable, ngroups) for variable in variables]
-        by_table = [_by_set(comparison, [classes[i] for i in some], use_na) for some in chosen]
+        classes = [pooled_classes(variable, ngroups).narrowed() for variable in variables]
+        by_table = _natively(comparison, classes, chosen, use_na)
     names = [tuple(variables[i].name for i in positions) for positions in chosen]
     index = pd.MultiIndex.from_tuples(names, names=["first", "second", "third"][:ways])
     index = index if ways > 1 else index.get_level_values(0).rename("column")
@@ -188,9 +188,18 @@ def _comparison(
     return comparison
 
 
-def _by_set(comparison: Comparison, classes: Sequence[Classes], use_na: bool) -> list[list[float]]:
-    original, *sets = comparison.counts(classes, use_na)
-    return [table_statistics(original, counts) for counts in sets]
+def _natively(
+    comparison: Comparison,
+    classes: Sequence[Classes],
+    chosen: Sequence[tuple[int, ...]],
+    use_na: bool,
+) -> list[list[list[float]]]:
+    """The statistics by table and set."""
+    found = {
+        table: [table_statistics(original, counts) for counts in sets]
+        for table, (original, *sets) in comparison.counts(classes, chosen, use_na)
+    }
+    return [found[table] for table in chosen]
 
 
 def _add_notes(comparison: Comparison, variables: Sequence[Variable], frame: pd.DataFrame) -> None:

@@ -23,6 +23,11 @@ class Classes(NamedTuple):
     codes: list[Array]  # by table, each from 0
     labels: list[str]
 
+    def narrowed(self) -> "Classes":
+        """In the least memory, for counting only: arithmetic on such codes would overflow."""
+        dtype = np.min_scalar_type(len(self.labels))
+        return Classes([codes.astype(dtype) for codes in self.codes], self.labels)
+
     def take(self, rows: Sequence[Array]) -> "Classes":
         """Some rows of each table."""
         return Classes([codes[r] for codes, r in zip(self.codes, rows, strict=True)], self.labels)
@@ -32,15 +37,15 @@ class _Positions(Sequence[Array]):
     """Positions among some levels, by table. They are floats only while in use, to save memory."""
 
     def __init__(self, codes: list[Array], levels: int) -> None:
-        self.codes, self._floats = codes, np.append(np.arange(levels), np.nan)
+        self.codes, self.floats = codes, np.append(np.arange(levels), np.nan)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, table: int | slice) -> Any:
         if isinstance(table, slice):
-            return _Positions(self.codes[table], len(self._floats) - 1)
-        return self._floats[self.codes[table]]
+            return _Positions(self.codes[table], len(self.floats) - 1)
+        return self.floats[self.codes[table]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +73,25 @@ class Variable:
             return self.parts
         return [np.where(np.isin(part, self.cont_na), np.nan, part) for part in self.parts]
 
+    @cached_property
+    def ranks(self) -> tuple[Array, list[Array]]:
+        """Some values in order, with NaN last, and each table's positions among them.
+
+        They are all that occur, and any levels that do not. Work on these is far quicker.
+        """
+        if isinstance(self.parts, _Positions):
+            return self.parts.floats, self.parts.codes
+        found = [pd.factorize(part, use_na_sentinel=False) for part in self.parts]
+        values = np.unique(np.concatenate([*(own + 0.0 for _, own in found), [np.nan]]))
+        dtype = np.min_scalar_type(len(values))
+        return values, [np.searchsorted(values, own).astype(dtype)[codes] for codes, own in found]
+
+    def frequencies(self) -> tuple[Array, Array]:
+        """The `ranks` that are regular values, and how many rows of each table have each."""
+        values, places = self.ranks
+        regular = np.flatnonzero(~np.isnan(values) & ~np.isin(values, self.cont_na))
+        return regular, np.array([np.bincount(p, minlength=len(values))[regular] for p in places])
+
     def present(self, tables: slice = slice(None)) -> Array:
         values = np.concatenate(self.regular[tables])
         return values[~np.isnan(values)]
@@ -77,17 +101,12 @@ class Variable:
         edges = np.empty(0) if edges is None else edges
         labels = list(map(str, self.levels)) if self.kind.has_levels else self._intervals(edges)
         first, labels = len(labels), [*labels, *(f"code {c:g}" for c in self.cont_na), "missing"]
-        if self.kind.has_levels and isinstance(self.parts, _Positions):
-            return Classes([codes.astype(np.int32) for codes in self.parts.codes], labels)
-
-        def coded(part: Array) -> Array:
-            codes = part.copy() if self.kind.has_levels else np.searchsorted(edges, part, "right")
-            for number, code in enumerate(self.cont_na, first):
-                codes[part == code] = number
-            codes[np.isnan(part)] = len(labels) - 1
-            return codes.astype(np.int32)
-
-        return Classes(list(map(coded, self.parts)), labels)
+        values, places = self.ranks
+        codes = values.copy() if self.kind.has_levels else np.searchsorted(edges, values, "right")
+        for number, code in enumerate(self.cont_na, first):
+            codes[values == code] = number
+        codes[-1] = len(labels) - 1
+        return Classes(list(map(codes.astype(np.int32).take, places)), labels)
 
     def _intervals(self, edges: Array) -> list[str]:
         """Open at the ends, so that no extreme value is shown."""
@@ -168,13 +187,15 @@ def _pool_labels(name: Name, columns: Sequence[pd.Series]) -> Variable:
                 if position[label] == len(levels):
                     levels.append(label)
     dtype, gap = np.min_scalar_type(len(levels)), len(levels)
-    codes = [np.array([*map(position.get, labels), gap], dtype)[own] for labels, own in coded]
+    codes = [np.array([*map(position.get, labels), gap], dtype).take(own) for labels, own in coded]
     parts = _Positions(codes, len(levels))
     is_ordered = isinstance(columns[0].dtype, pd.CategoricalDtype) and columns[0].cat.ordered
     return Variable(name, Kind.ORDINAL if is_ordered else Kind.CATEGORY, parts, tuple(levels))
 
 
 def _labels_and_codes(column: pd.Series) -> tuple[list[object], Array]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return list(column.cat.categories), column.cat.codes.to_numpy()
     codec = codec_for(column)
     if isinstance(codec, Labels):
         return list(codec.levels), np.where(codec.cells.missing, -1, codec.cells.values)

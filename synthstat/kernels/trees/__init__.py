@@ -50,6 +50,12 @@ class Tree:
         """For each of the `rows` of `codes`, where its leaf starts in `rows`."""
         return self.nodes[self._route(codes, rows, rng)[0], START].astype(np.int64)
 
+    def own_leaf_starts(self) -> Array:
+        """The same for the training rows, by row of their table. These need no routing."""
+        starts = np.zeros(int(self.rows.max()) + 1, np.int64)
+        starts[self.rows] = np.repeat(*self.runs())
+        return starts
+
     def _route(self, codes: Array, rows: Array, rng: Rng) -> tuple[Array, Array]:
         leaves, uniforms = np.zeros(len(rows), np.uint32), rng.random(len(rows))
 

@@ -170,7 +170,13 @@ class Models:
         rng = stream(self._seed)
         x = Predictors(real.table, part.predictors, real.rows, self._weights)
         (tree,) = method.leaves(x, part.target(real), rng).trees
-        return lambda rows: tree.leaf_starts(rows.table.codes, rows.rows, rng)
+
+        def leaf_of(some: Rows) -> Array:
+            if some is real:
+                return tree.own_leaf_starts()[some.rows]
+            return tree.leaf_starts(some.table.codes, some.rows, rng)
+
+        return leaf_of
 
     def _regression(self, part: "_Half", rows: Sequence[Rows]) -> sampling.Regression | None:
         method: Any = part.method

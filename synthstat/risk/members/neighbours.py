@@ -4,10 +4,11 @@ Neighbours are sought beside the person in several sortings of the rows. That ta
 proportion to the rows, and a copy is always found.
 """
 
-from collections.abc import Iterator
+from itertools import zip_longest
 
 import numpy as np
 
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Rng
 from synthstat.risk.members.register import Coded, Register
 
@@ -23,7 +24,10 @@ def from_neighbours(register: Register, rng: Rng) -> dict[str, Array]:
     far as few rows lie between the two values. Similarity is then minus the log of the volume
     that reaches the neighbour, so its difference estimates the log of the ratio of two densities.
     """
-    found = [_beside(register, key) for key in _keys(register, rng)]
+    varied = sorted(register.columns, key=lambda column: column.counts @ column.counts)
+    leaders = varied[: _SORTINGS // 2]  # the other sortings start at random
+    sortings = zip_longest([rng.permutation(len(varied)) for _ in range(_SORTINGS)], leaders)
+    found = parallel_map(lambda one: _beside(register, _key(register, *one)), sortings, n_jobs=2)
     released, listed = (np.hstack(side) for side in zip(*found, strict=True))
     own = register.units[register.targets, None]
     similarity = _Similarity(register.columns)
@@ -36,22 +40,18 @@ def from_neighbours(register: Register, rng: Rng) -> dict[str, Array]:
     return dict(zip(("rare neighbour", "density ratio"), np.hstack(scores), strict=True))
 
 
-def _keys(register: Register, rng: Rng) -> Iterator[Array]:
-    """Half the sortings start with the exact values of a varied column, and half at random."""
-    columns = register.columns
-    varied = sorted(columns, key=lambda column: column.counts @ column.counts)
-    leaders = varied[: _SORTINGS // 2]
-    for sorting in range(_SORTINGS):
-        key, room = np.zeros(len(columns[0].exact), np.int64), 2**63
-        if sorting < len(leaders):
-            key += leaders[sorting].exact
-            room //= len(leaders[sorting].counts)
-        for column in (columns[position] for position in rng.permutation(len(columns))):
-            if (room := room // column.classes) == 0:
-                break
-            key *= column.classes
-            key += column.coarse
-        yield key
+def _key(register: Register, order: Array, leader: Coded | None) -> Array:
+    """Sort by the exact values of the `leader`, and then by the classes of columns in `order`."""
+    key, room = np.zeros(register.size + register.released, np.int64), 2**63
+    if leader:
+        key += leader.exact
+        room //= len(leader.counts)
+    for column in (register.columns[position] for position in order):
+        if (room := room // column.classes) == 0:
+            break
+        key *= column.classes
+        key += column.coarse
+    return key
 
 
 def _beside(register: Register, key: Array) -> tuple[Array, Array]:

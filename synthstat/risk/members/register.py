@@ -49,11 +49,12 @@ class Register:
         self.has_repeats = int(units.max()) + 1 < len(units)
 
     def _coded(self, variable: Variable, table: int, ngroups: int) -> Coded:
-        values = np.concatenate([variable.parts[side] for side in (0, -1, table)])
+        values, places = variable.ranks
+        codes = np.concatenate([places[side] for side in (0, -1, table)], dtype=np.int32)
         if variable.kind.has_levels:
-            codes = np.nan_to_num(values, nan=len(variable.levels)).astype(np.int32)
             return Coded(codes, codes, is_number=False)
-        distinct, codes = np.unique(values, return_inverse=True)
+        occurs = np.bincount(codes, minlength=len(values)) > 0
+        distinct, codes = values[occurs], (occurs.cumsum(dtype=np.int32) - 1)[codes]
         is_special = np.isnan(distinct) | np.isin(distinct, variable.cont_na)
         counts = np.bincount(codes[: self.size], minlength=len(distinct)) * ~is_special
         middles = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
@@ -62,7 +63,7 @@ class Register:
             classes = np.cumsum(~is_special, dtype=np.int32)
         classes[is_special] = ngroups + 1 + np.arange(is_special.sum())
         classes = np.unique(classes, return_inverse=True)[1].astype(np.int32)
-        return Coded(codes.astype(np.int32), classes[codes], is_number=True)
+        return Coded(codes, classes[codes], is_number=True)
 
     def by_unit(self, scores: Array) -> Array:
         """Average the targets' scores over each unit's rows, in the order of the units."""
