@@ -41,7 +41,7 @@ class _Kernel:
     def __init__(
         self, function: Callable[..., Any], allocates: bool, is_inlined: bool = False
     ) -> None:
-        function.__qualname__ += "_" + _source_digest(Path(function.__code__.co_filename).parent)
+        function.__qualname__ += "_" + _source_digest()
         compile_ = partial(
             numba.njit,
             function,
@@ -69,9 +69,9 @@ class _Kernel:
 
 
 @cache
-def _source_digest(folder: Path) -> str:
+def _source_digest() -> str:
     """numba checks only a kernel's own file for changes, not the files of the kernels it calls."""
-    source = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     return hashlib.sha256(source).hexdigest()[:8]
 
 

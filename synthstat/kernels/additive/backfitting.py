@@ -5,18 +5,8 @@ import math
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.additive.effects import (
-    _adapt_spacing,
-    _hedge,
-    _level_effects,
-    _ordered_effects,
-)
-from synthstat.kernels.additive.state import (
-    Model,
-    Rows,
-    _is_tried,
-    _width,
-)
+from synthstat.kernels.additive.effects import adapt_spacing, hedge, level_effects, ordered_effects
+from synthstat.kernels.additive.state import Model, Rows, is_tried, n_bins
 from synthstat.kernels.additive.terms import OPENS, PREDICTOR, WITHIN, Layout
 from synthstat.kernels.compiler import as_index, inner_kernel, kernel
 
@@ -29,7 +19,7 @@ _CLEAR_SHAPE = 60.0  # the evidence from which an effect's steep parts are not c
 
 
 @kernel
-def _everyone(rows: Rows) -> Array:
+def everyone(rows: Rows) -> Array:
     """Set the slopes of all rows from their fitted values, and give those rows."""
     inside = np.empty(len(rows.y), np.uint32)
     for i in range(len(inside)):
@@ -49,7 +39,7 @@ def _set_slopes(rows: Rows, i: int, fitted: float) -> None:
 
 
 @kernel
-def _add_effects(
+def add_effects(
     rows: Rows,
     layout: Layout,
     model: Model,
@@ -64,12 +54,12 @@ def _add_effects(
     for j in range(len(forced)):
         promise[j] = -math.inf
         if (
-            _is_tried(layout, model, j)
+            is_tried(layout, model, j)
             and count < len(model.terms)
             and not _has(model, count, group, j)
         ):
-            model.tables[count, : _width(layout, j)] = 0
-            promise[j] = _estimate(rows, layout, model, count, j, inside, False)
+            model.tables[count, : n_bins(layout, j)] = 0
+            promise[j] = estimate(rows, layout, model, count, j, inside, False)
             if not group:
                 model.interest[j] = promise[j]
             if forced[j] and not group:
@@ -79,9 +69,9 @@ def _add_effects(
         if not promise[j] > least_evidence:
             break
         promise[j], is_forced = -math.inf, forced[j] and not group
-        model.tables[count, : _width(layout, j)] = 0
+        model.tables[count, : n_bins(layout, j)] = 0
         # The effects that entered since the screening may have explained this one.
-        evidence = _estimate(rows, layout, model, count, j, inside, is_forced)
+        evidence = estimate(rows, layout, model, count, j, inside, is_forced)
         if evidence > least_evidence or is_forced:
             model.terms[count, WITHIN], model.terms[count, PREDICTOR] = group, j
             model.evidence[count] = evidence
@@ -91,7 +81,7 @@ def _add_effects(
 
 
 @kernel
-def _backfit(
+def backfit(
     rows: Rows, layout: Layout, model: Model, count: int, members: list[Array], forced: Array
 ) -> None:
     """Estimate each effect again given the others. Main effects come last, to fit the margins."""
@@ -99,18 +89,18 @@ def _backfit(
         if not model.terms[t, OPENS]:
             group, j = model.terms[t, WITHIN], as_index(model.terms[t, PREDICTOR])
             is_forced = forced[j] and not group
-            model.evidence[t] = _estimate(rows, layout, model, t, j, members[group], is_forced)
+            model.evidence[t] = estimate(rows, layout, model, t, j, members[group], is_forced)
             _accept(rows, layout, model, t, members[group])
 
 
 @inner_kernel
-def _estimate(
+def estimate(
     rows: Rows, layout: Layout, model: Model, t: int, j: int, inside: Array, is_forced: bool
 ) -> float:
     """Put a new table for term `t` in the third row of `work`, and return its evidence."""
-    width, start = _width(layout, j), layout.starts[j]
+    width, start = n_bins(layout, j), layout.starts[j]
     total, information, new = model.work[0, :width], model.work[1, :width], model.work[2, :width]
-    _tally(rows, j, inside, total, information)
+    tally(rows, j, inside, total, information)
     for b in range(width):
         total[b] += information[b] * model.tables[t, b]
     if layout.is_ordered[j]:
@@ -118,19 +108,19 @@ def _estimate(
         for b in range(width):
             spacing[b] = layout.spacing[start + b]
         if model.evidence[t] > _CLEAR_SHAPE:
-            _adapt_spacing(model.tables[t], spacing)
+            adapt_spacing(model.tables[t], spacing)
         line = _FREE_VARIANCE if is_forced else _SLOPE_VARIANCE
-        evidence = _ordered_effects(total, information, position, spacing, line, model.work[3], new)
+        evidence = ordered_effects(total, information, position, spacing, line, model.work[3], new)
     else:
         least_variance = _FREE_VARIANCE if is_forced and width <= _FEW_LEVELS else 0.0
-        evidence = _level_effects(total, information, least_variance, new)
+        evidence = level_effects(total, information, least_variance, new)
     if not is_forced:
-        _hedge(total, information, evidence, _SUBGROUP_PRIOR * (len(inside) < len(rows.y)), new)
+        hedge(total, information, evidence, _SUBGROUP_PRIOR * (len(inside) < len(rows.y)), new)
     return evidence
 
 
 @inner_kernel
-def _tally(rows: Rows, j: int, inside: Array, total: Array, information: Array) -> None:
+def tally(rows: Rows, j: int, inside: Array, total: Array, information: Array) -> None:
     for b in range(len(total)):
         total[b] = information[b] = 0
     bins, slopes = rows.bins[j], rows.slopes
@@ -141,9 +131,9 @@ def _tally(rows: Rows, j: int, inside: Array, total: Array, information: Array) 
 
 @inner_kernel
 def _accept(rows: Rows, layout: Layout, model: Model, t: int, inside: Array) -> None:
-    """Move term `t` to the table that `_estimate` has found."""
+    """Move term `t` to the table that `estimate` has found."""
     j = as_index(model.terms[t, PREDICTOR])
-    step = model.work[2, : _width(layout, j)]
+    step = model.work[2, : n_bins(layout, j)]
     for b in range(len(step)):
         step[b] -= model.tables[t, b]
         if rows.is_binary:

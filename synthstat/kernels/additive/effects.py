@@ -23,7 +23,7 @@ _TINY = 1e-9
 
 
 @inner_kernel
-def _level_effects(total: Array, information: Array, least_variance: float, out: Array) -> float:
+def level_effects(total: Array, information: Array, least_variance: float, out: Array) -> float:
     """Fill `out` with an effect for each level, and return the log Bayes factor against none."""
     variance = chosen = 0.25 * len(total) / (_sum(information) + _TINY)
     best = -math.inf
@@ -67,7 +67,7 @@ def _level_evidence(total: Array, information: Array, variance: float) -> float:
 
 
 @inner_kernel
-def _ordered_effects(
+def ordered_effects(
     total: Array,
     information: Array,
     position: Array,
@@ -146,7 +146,7 @@ def _step_variance(spacing: float, variance: float) -> float:
 
 
 @inner_kernel
-def _adapt_spacing(table: Array, spacing: Array) -> None:
+def adapt_spacing(table: Array, spacing: Array) -> None:
     """Let the walk step further where `table` is steep, so that an edge such as age 18 is sharp."""
     roughness = length = 0.0
     for b in range(len(spacing) - 1):
@@ -160,7 +160,7 @@ def _adapt_spacing(table: Array, spacing: Array) -> None:
 
 
 @inner_kernel
-def _hedge(total: Array, information: Array, evidence: float, prior: float, out: Array) -> None:
+def hedge(total: Array, information: Array, evidence: float, prior: float, out: Array) -> None:
     """Keep only part of a doubtful effect, as an average of models with and without it would.
 
     `prior` is the information that its constant is 0.

@@ -8,14 +8,14 @@ of an alternating decision tree (Freund and Mason 1999), with backfitting betwee
 from typing import NamedTuple
 
 from synthstat.core.types import Array
-from synthstat.kernels.additive.backfitting import _add_effects, _backfit, _everyone
-from synthstat.kernels.additive.state import Rows, _empty_model, _packed, _width
+from synthstat.kernels.additive.backfitting import add_effects, backfit, everyone
+from synthstat.kernels.additive.state import Rows, empty_model, n_bins, packed
 from synthstat.kernels.additive.subgroups import (
-    _most_promising,
-    _propose,
-    _propose_halves,
-    _screen,
-    _select,
+    most_promising,
+    propose,
+    propose_halves,
+    screen,
+    select,
 )
 from synthstat.kernels.additive.terms import MOST_SUBGROUPS, OPENS, PREDICTOR, TABLE, WITHIN, Layout
 from synthstat.kernels.compiler import as_index, kernel
@@ -36,43 +36,41 @@ class Search(NamedTuple):
 @kernel
 def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tuple[Array, Array]:
     """The terms and their tables. The `forced` predictors enter whatever their evidence."""
-    model, members = _empty_model(layout), [_everyone(rows)]
+    model, members = empty_model(layout), [everyone(rows)]
     count = 0
     for _ in range(2):  # some effects show only once others are in
         before = count
-        count = _add_effects(
-            rows, layout, model, count, 0, members[0], forced, search.main_evidence
-        )
+        count = add_effects(rows, layout, model, count, 0, members[0], forced, search.main_evidence)
         if count > before:
-            _backfit(rows, layout, model, count, members, forced)
+            backfit(rows, layout, model, count, members, forced)
     main_effects = refitted = count
-    _screen(model, count)
-    count = _propose(rows, layout, model, 0, count, members[0], search.splits)
+    screen(model, count)
+    count = propose(rows, layout, model, 0, count, members[0], search.splits)
     if search.is_thorough:
-        count = _propose_halves(rows, layout, model, count, members[0])
+        count = propose_halves(rows, layout, model, count, members[0])
     for _ in range(search.subgroups):
-        opener = _most_promising(model, count)
+        opener = most_promising(model, count)
         if opener < 0 or len(members) == MOST_SUBGROUPS:
             break
         within, j = model.terms[opener, WITHIN], as_index(model.terms[opener, PREDICTOR])
-        inside, units = _select(rows, j, members[within], model.tables[opener])
+        inside, units = select(rows, j, members[within], model.tables[opener])
         model.evidence[opener] = -1
         if units < search.least_units:
             continue
         before, group = count, len(members)
-        count = _add_effects(
+        count = add_effects(
             rows, layout, model, count, group, inside, forced, search.interaction_evidence
         )
         if count > before:
             model.terms[opener, OPENS] = group
             members.append(inside)
-            count = _propose(rows, layout, model, before, count, inside, search.splits)
+            count = propose(rows, layout, model, before, count, inside, search.splits)
             if count > 2 * refitted + 20:
-                _backfit(rows, layout, model, count, members, forced)
+                backfit(rows, layout, model, count, members, forced)
                 refitted = count
     for _ in range(search.sweeps if len(members) > 1 else min(main_effects, search.sweeps - 1)):
-        _backfit(rows, layout, model, count, members, forced)
-    return _packed(layout, model, count)
+        backfit(rows, layout, model, count, members, forced)
+    return packed(layout, model, count)
 
 
 @kernel
@@ -83,18 +81,18 @@ def refit_terms(
 
     The rows come with the values that those terms fit.
     """
-    model, members = _empty_model(layout), [_everyone(rows)] * MOST_SUBGROUPS
+    model, members = empty_model(layout), [everyone(rows)] * MOST_SUBGROUPS
     for t in range(len(terms)):
         for field in range(4):
             model.terms[t, field] = terms[t, field]
-        for b in range(_width(layout, terms[t, PREDICTOR])):
+        for b in range(n_bins(layout, terms[t, PREDICTOR])):
             model.tables[t, b] = tables[terms[t, TABLE] + b]
         if terms[t, OPENS]:
             among = members[terms[t, WITHIN]]
-            inside = _select(rows, as_index(terms[t, PREDICTOR]), among, model.tables[t])[0]
+            inside = select(rows, as_index(terms[t, PREDICTOR]), among, model.tables[t])[0]
             members[terms[t, OPENS]] = inside.copy()
-    _backfit(rows, layout, model, len(terms), members, forced)
+    backfit(rows, layout, model, len(terms), members, forced)
     least = search.main_evidence
-    count = _add_effects(rows, layout, model, len(terms), 0, members[0], forced, least)
-    _backfit(rows, layout, model, count, members, forced)
-    return _packed(layout, model, count)
+    count = add_effects(rows, layout, model, len(terms), 0, members[0], forced, least)
+    backfit(rows, layout, model, count, members, forced)
+    return packed(layout, model, count)

@@ -33,22 +33,22 @@ class Model(NamedTuple):
 
 
 @kernel
-def _empty_model(layout: Layout) -> Model:
+def empty_model(layout: Layout) -> Model:
     room, widest = MOST_TERMS + len(layout.is_ordered), 1
     for j in range(len(layout.is_ordered)):
-        widest = max(widest, _width(layout, j))
+        widest = max(widest, n_bins(layout, j))
     terms, tables = np.zeros((room, 4), np.int32), np.empty((room, widest))
     interest = np.zeros(len(layout.is_ordered))
     return Model(terms, tables, np.zeros(room), np.zeros((5, widest)), interest)
 
 
 @kernel
-def _packed(layout: Layout, model: Model, count: int) -> tuple[Array, Array]:
+def packed(layout: Layout, model: Model, count: int) -> tuple[Array, Array]:
     """Without the subgroups that were proposed in vain, and with the tables end to end."""
     size = used = 0
     for t in range(count):
         if model.terms[t, OPENS] >= 0:
-            size, used = size + _width(layout, model.terms[t, PREDICTOR]), used + 1
+            size, used = size + n_bins(layout, model.terms[t, PREDICTOR]), used + 1
     terms, tables = np.empty((used, 4), np.int32), np.empty(size, np.float32)
     size = used = 0
     for t in range(count):
@@ -56,7 +56,7 @@ def _packed(layout: Layout, model: Model, count: int) -> tuple[Array, Array]:
             model.terms[t, TABLE] = size
             for field in range(4):
                 terms[used, field] = model.terms[t, field]
-            for b in range(_width(layout, model.terms[t, PREDICTOR])):
+            for b in range(n_bins(layout, model.terms[t, PREDICTOR])):
                 tables[size] = model.tables[t, b]
                 size += 1
             used += 1
@@ -64,10 +64,10 @@ def _packed(layout: Layout, model: Model, count: int) -> tuple[Array, Array]:
 
 
 @inner_kernel
-def _is_tried(layout: Layout, model: Model, j: int) -> bool:
-    return _width(layout, j) > 1 and model.interest[j] > -math.inf
+def is_tried(layout: Layout, model: Model, j: int) -> bool:
+    return n_bins(layout, j) > 1 and model.interest[j] > -math.inf
 
 
 @inner_kernel
-def _width(layout: Layout, j: int) -> int:
+def n_bins(layout: Layout, j: int) -> int:
     return int(layout.starts[j + 1] - layout.starts[j])

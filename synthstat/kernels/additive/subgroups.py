@@ -5,35 +5,29 @@ import math
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.additive.backfitting import (
-    _estimate,
-    _tally,
-)
-from synthstat.kernels.additive.state import (
-    MOST_TERMS,
-    Model,
-    Rows,
-    _is_tried,
-    _width,
-)
+from synthstat.kernels.additive.backfitting import estimate, tally
+from synthstat.kernels.additive.state import MOST_TERMS, Model, Rows, is_tried, n_bins
 from synthstat.kernels.additive.terms import OPENS, PREDICTOR, WITHIN, Layout
 from synthstat.kernels.compiler import as_index, inner_kernel, kernel
+from synthstat.kernels.sorting import argsort
 
 _SCREENED_ROWS = 2000
 _KEPT = 24  # of more than twice as many predictors, so many are tried in subgroups
 
 
 @kernel
-def _screen(model: Model, count: int) -> None:
+def screen(model: Model, count: int) -> None:
     for t in range(count):
         model.interest[model.terms[t, PREDICTOR]] = model.evidence[t]
     if len(model.interest) > 2 * _KEPT:
-        for j in _argsort(model.interest)[:-_KEPT]:
+        order = np.empty(len(model.interest), np.int64)
+        argsort(model.interest, order)
+        for j in order[:-_KEPT]:
             model.interest[j] = -math.inf
 
 
 @kernel
-def _propose(
+def propose(
     rows: Rows, layout: Layout, model: Model, first: int, count: int, inside: Array, splits: float
 ) -> int:
     """Add terms that could open subgroups: the bins at which each new effect is high, or low.
@@ -42,12 +36,13 @@ def _propose(
     """
     for t in range(first, count):
         j = as_index(model.terms[t, PREDICTOR])
-        width = _width(layout, j)
-        if not _is_tried(layout, model, j):
+        width = n_bins(layout, j)
+        if not is_tried(layout, model, j):
             continue
         effect, information = model.tables[t, :width], model.work[1, :width]
-        _tally(rows, j, inside, model.work[0, :width], information)
-        order = _argsort(effect)
+        tally(rows, j, inside, model.work[0, :width], information)
+        order = np.empty(width, np.int64)
+        argsort(effect, order)
         pending = [(0, width, max(model.evidence[t], 1.0))]
         whole = 0.0
         while pending and count < len(model.terms):
@@ -68,7 +63,7 @@ def _propose(
 
 
 @kernel
-def _propose_halves(rows: Rows, layout: Layout, model: Model, count: int, inside: Array) -> int:
+def propose_halves(rows: Rows, layout: Layout, model: Model, count: int, inside: Array) -> int:
     """Propose half of each predictor, as opposite slopes in the halves leave no main effect.
 
     A half's promise is the strongest evidence for any effect in a sample of its rows.
@@ -76,42 +71,25 @@ def _propose_halves(rows: Rows, layout: Layout, model: Model, count: int, inside
     step = 1 + len(inside) // _SCREENED_ROWS
     some = inside[::step].copy()
     for j in range(len(layout.is_ordered)):
-        width = _width(layout, j)
-        if not _is_tried(layout, model, j) or count + 2 > MOST_TERMS // 2:
+        width = n_bins(layout, j)
+        if not is_tried(layout, model, j) or count + 2 > MOST_TERMS // 2:
             continue
         information = model.work[1, :width]
-        _tally(rows, j, some, model.work[0, :width], information)
+        tally(rows, j, some, model.work[0, :width], information)
         middle, below = information.sum() / 2, 0.0
         for b in range(width):
             model.tables[count, b] = below + information[b] / 2 < middle
             below += information[b]
-        half, promise = _select(rows, j, some, model.tables[count])[0], 0.0
+        half, promise = select(rows, j, some, model.tables[count])[0], 0.0
         for other in range(len(layout.is_ordered)):
-            if other != j and _is_tried(layout, model, other):
-                model.tables[count + 1, : _width(layout, other)] = 0
-                evidence = _estimate(rows, layout, model, count + 1, other, half, False)
+            if other != j and is_tried(layout, model, other):
+                model.tables[count + 1, : n_bins(layout, other)] = 0
+                evidence = estimate(rows, layout, model, count + 1, other, half, False)
                 promise = max(promise, evidence * step)
         model.terms[count, WITHIN], model.terms[count, PREDICTOR] = 0, j
         model.terms[count, OPENS], model.evidence[count] = -1, promise
         count += 1
     return count
-
-
-@kernel
-def _argsort(values: Array) -> Array:
-    """Shell's sort. NumPy's takes seconds to compile."""
-    order, gap = np.empty(len(values), np.int64), len(values)
-    for i in range(len(values)):
-        order[i] = i
-    while gap > 1:
-        gap = gap // 3 + 1
-        for i in range(gap, len(values)):
-            moved, place = order[i], i
-            while place >= gap and values[order[place - gap]] > values[moved]:
-                order[place] = order[place - gap]
-                place -= gap
-            order[place] = moved
-    return order
 
 
 @inner_kernel
@@ -136,7 +114,7 @@ def _best_cut(
 
 
 @inner_kernel
-def _most_promising(model: Model, count: int) -> int:
+def most_promising(model: Model, count: int) -> int:
     """The proposed subgroup to search next, or -1 if none is left."""
     best, promise = -1, 0.0
     for t in range(count):
@@ -146,7 +124,7 @@ def _most_promising(model: Model, count: int) -> int:
 
 
 @kernel
-def _select(rows: Rows, j: int, among: Array, table: Array) -> tuple[Array, float]:
+def select(rows: Rows, j: int, among: Array, table: Array) -> tuple[Array, float]:
     inside, size, units = np.empty(len(among), np.uint32), 0, 0.0
     for i in among:
         inside[size] = i

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inlined_kernel, inner_kernel
+from synthstat.kernels.compiler import inlined_kernel
+from synthstat.kernels.sorting import argsort
 from synthstat.kernels.trees.tally import Tally
 
 _POWER_ITERATIONS = 6
@@ -48,7 +49,7 @@ def line_up(tally: Tally, groups: int, total: Array, ordered: bool, line: Line) 
         for _ in range(_POWER_ITERATIONS):
             _turn_towards_spread(tally, groups, line.score, direction)
             _project(tally, groups, direction, line.score)
-    _sort(line.order[:groups], line.score)
+    argsort(line.score, line.order[:groups])
 
 
 @inlined_kernel
@@ -73,22 +74,6 @@ def _turn_towards_spread(tally: Tally, groups: int, score: Array, direction: Arr
         deviation = (score[group] - mean / mass) / mass
         for cell in range(tally.first_cell[group], tally.first_cell[group + 1]):
             direction[tally.cell_label[cell]] += tally.cell_amount[cell] * deviation
-
-
-@inner_kernel
-def _sort(order: Array, score: Array) -> None:
-    """Shell sort: it allocates nothing and is quick on the short lists that dominate."""
-    gap = 1
-    while gap < len(order) // 9:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, len(order)):
-            moving, j = order[i], i
-            while j >= gap and score[order[j - gap]] > score[moving]:
-                order[j] = order[j - gap]
-                j -= gap
-            order[j] = moving
-        gap //= 3
 
 
 @inlined_kernel
