@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import synthstat as ss
-from synthstat.risk import bayes, matching
+from synthstat.risk import bayes, copies, matching
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,18 @@ def test_sampled_people_get_the_figures_that_they_get_in_the_whole(
     assert len(some.records) == 100 and "sampled" in {note.kind for note in some.notes}
     expected = whole.records[column][some.records.index]
     assert some.records[column].corr(expected) > 0.99
+
+
+def test_near_copies_of_a_sample_are_sought_in_the_whole_release(rng, monkeypatch):
+    """The first half of the rows have a near copy, and none has a copy."""
+    data = pd.DataFrame(rng.integers(10**6, size=(4000, 4))) / 8
+    made = data[:2000].copy()
+    made[0] = made[0].to_numpy()[::-1]
+    monkeypatch.setattr(copies, "_MOST_SOUGHT", 1000)
+    result = ss.risk.exact_matches(data, made, groups=[])
+    found = result.to_frame().iloc[0]
+    assert "sampled" in {note.kind for note in result.notes}
+    assert found["near_copies"] == pytest.approx(50, abs=4) and found["UEM"] == 0
 
 
 def test_a_small_holdout_is_a_fair_yardstick_for_copies(rng):

@@ -47,12 +47,13 @@ def frame_of(stored: pa.Table) -> pd.DataFrame:
     ours = json.loads((stored.schema.metadata or {}).get(_METADATA, "{}"))
     described = (stored.schema.pandas_metadata or {}).get("columns", [])
     categorical = {c["name"]: c["metadata"] for c in described if c["pandas_type"] == "categorical"}
-    for name in set(frame.columns) & set(categorical):
-        # Parquet gives categories of numbers back as plain numbers.
-        if not isinstance(frame[name].dtype, pd.CategoricalDtype):
-            levels = ours.get("levels", {}).get(name)
-            frame[name] = pd.Categorical(frame[name], levels, categorical[name]["ordered"])
-    frame = frame.copy()  # or the other columns would keep those numbers in memory
+    # Parquet gives categories of numbers back as plain numbers.
+    plain = [n for n, dtype in frame.dtypes.items() if n in categorical and dtype != "category"]
+    for name in plain:
+        levels = ours.get("levels", {}).get(name)
+        frame[name] = pd.Categorical(frame[name], levels, categorical[name]["ordered"])
+    if plain:
+        frame = frame.copy()  # or the other columns would keep those numbers in memory
     if "layout" in ours:
         Layout.from_dict(ours["layout"]).attach_to(frame)
     if "labels" in ours:
