@@ -1,10 +1,12 @@
 """Group numbers into classes of about equal size."""
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.types import Array
 
 _WINDOW = 6
+_REPEATS = 2
 _FITS_IN_CACHE = 20_000  # among more values, a search is quicker for sorted queries
 
 
@@ -54,6 +56,10 @@ def nearest_rank(distinct: Array, values: Array) -> Array:
     """Where the closest of some sorted values stands. An equal one is found exactly."""
     if len(distinct) < 2:
         return np.zeros(len(values), np.int64)
+    if len(values) > _REPEATS * len(distinct) + _FITS_IN_CACHE:
+        codes, own = pd.factorize(values, use_na_sentinel=False)  # hashing beats searching
+        if len(values) > _REPEATS * len(own):
+            return nearest_rank(distinct, own)[codes]
     if len(distinct) > _FITS_IN_CACHE and (values[1:] < values[:-1]).any():
         order, ranks = np.argsort(values), np.empty(len(values), np.int64)
         ranks[order] = nearest_rank(distinct, values[order])

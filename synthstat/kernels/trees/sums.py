@@ -56,8 +56,11 @@ def count(problem: Problem, rows: Array, sums: Sums, depth: int, column: int) ->
     for i in range(len(slots)):
         slots[i] = 0.0
     if problem.n_classes:
+        counts = slots.view(np.int64)  # a run of rows in one slot adds up far quicker so
         for row in rows:
-            slots[np.uint64(codes[row] * width + int(problem.y[row]))] += 1.0
+            counts[np.uint64(codes[row] * width + int(problem.y[row]))] += 1
+        for i in range(len(slots)):
+            slots[i] = counts[i]
     else:
         for row in rows:
             slots[np.uint64(2 * codes[row])] += 1.0
