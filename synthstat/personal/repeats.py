@@ -37,6 +37,11 @@ def find_units(data: pd.DataFrame) -> Array | None:
     return units_in({column: column.finding() for column in columns})
 
 
+def are_mostly_repeats(units: Array) -> bool:
+    """A survey's weights and areas can make fewer rows than that look like repeats."""
+    return bool(2 * (units.max() + 1) <= len(units))
+
+
 def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
     """Do the same for columns whose kinds are known."""
     if not findings or (size := len(next(iter(findings)).codec.cells)) < _LEAST_UNITS:

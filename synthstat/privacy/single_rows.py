@@ -10,10 +10,8 @@ import pandas as pd
 from synthstat.core.data.grouping import group_numbers, guess_grouping, is_named_like_key
 from synthstat.core.errors import DataError, listing
 from synthstat.core.types import Array, Names
-from synthstat.personal.repeats import find_units
+from synthstat.personal.repeats import are_mostly_repeats, find_units
 from synthstat.privacy.axes import for_each
-
-_REPEATS_WITHOUT_KEY = 0.5  # of the rows; a survey's weights and areas can make fewer look alike
 
 
 def require_single_rows(data: pd.DataFrame, identifiers: Names = ()) -> None:
@@ -36,7 +34,7 @@ def _signs_of_groups(table: pd.DataFrame, identifiers: Names) -> Iterator[tuple[
     for names in filter(None, [*keys, identifiers, guess_grouping(table).groups[:1]]):
         yield listing(names), group_numbers(table, names)
     units = find_units(table)
-    if units is not None and units.max() < (1 - _REPEATS_WITHOUT_KEY) * len(table):
+    if units is not None and are_mostly_repeats(units):
         yield "the values that they share", units
 
 

@@ -64,6 +64,14 @@ def test_repeated_people_are_refused_for_nothing_unless_asked_for(data, identifi
     assert _release(data, budget, identifiers=identifiers, groups=[]).privacy.epsilon == 1
 
 
+@pytest.mark.parametrize("dropped", [["name"], ["name", "pid"]])
+def test_the_r_backend_refuses_them_too(dropped):
+    data = PANEL.drop(columns=dropped)
+    with pytest.raises(ss.SynthstatError, match=r"native backend.*`groups=\[\]`"):
+        ss.Synthesizer(backend="r").prepare(data)
+    assert ss.Synthesizer(backend="r", groups=[]).prepare(data).sizes.n == len(PANEL)
+
+
 def test_strangers_may_share_a_name_or_lack_a_key():
     data = SINGLE.assign(pid=SINGLE["pid"].mask(SINGLE.index < 5))
     assert _release(data, identifiers=["pid", "name"], k=9)[0]["pid"].is_unique

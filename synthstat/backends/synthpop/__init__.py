@@ -21,6 +21,8 @@ from synthstat.core.data.table import assemble
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note, warn_once
 from synthstat.core.seeds import R_SEED_BITS
+from synthstat.personal.repeats import are_mostly_repeats
+from synthstat.plan import Planned
 
 # Only these parts leave R; the rest of the object may hold original values.
 _RETURNED = """
@@ -42,6 +44,16 @@ class Synthpop(Backend):
 
     def refusal(self, feature: Feature) -> str:
         return f"synthpop cannot {feature}. Use the native backend."
+
+    def prepared(self, planned: Planned) -> Prepared:
+        units = planned.table.units
+        if self.settings.groups is None and units is not None and are_mostly_repeats(units):
+            raise PlanError(
+                f"The {len(units):,} rows seem to be of {units.max() + 1:,} people or households, "
+                "and synthpop would take one unit's rows for a crowd. Use the native backend. If "
+                "each row is to count as a person of its own, pass `groups=[]`."
+            )
+        return super().prepared(planned)
 
     def fit(self, prepared: Prepared, seed: int) -> Fitted:
         return _Call(prepared)
