@@ -24,6 +24,7 @@ from synthstat.core.errors import (
 from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
+from synthstat.core.units import MANY, count_units
 from synthstat.evaluation.release import Release, Synthetic, weights_of
 from synthstat.evaluation.units import Groups, Layout, Units
 from synthstat.io.align_names import matched
@@ -173,9 +174,23 @@ class Comparison:
         variable = pool(
             name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
         )
-        if variable.kind.has_levels and not shares_values(variable):
+        if variable.kind.has_levels and not (shares_values(variable) or self._by_chance(variable)):
             self._on_no_common_label(name)
         return variable
+
+    def sets_share_values(self, variable: Variable) -> bool:
+        return shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1]))
+
+    def _by_chance(self, variable: Variable) -> bool:
+        """A holdout may lack all of the original's labels if few people share one, as postcodes."""
+        if not self.sets_share_values(variable):
+            return False
+        values, (real, *_, held) = variable.ranks
+        known, new = (
+            count_units(places, self.owners(side), len(values))[:-1]
+            for places, side in ((real, 0), (held, -1))
+        )
+        return bool(new.sum() * known[known > 1].sum() < MANY * known.sum())
 
     def grouping(self, name: Name, ngroups: int) -> Classes:
         """Classes whose labels a result will show."""

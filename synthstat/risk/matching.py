@@ -14,7 +14,7 @@ from synthstat.core.result import Measure
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Name
 from synthstat.core.units import count_units
-from synthstat.evaluation.comparison import Comparison, cross, pooled_classes, shares_values
+from synthstat.evaluation.comparison import Comparison, cross, pooled_classes
 from synthstat.evaluation.units import some_units
 
 Keys = Iterable[Name]
@@ -47,14 +47,10 @@ class Exposure(Comparison):
             return variable
         is_single = any(str(frame[name].dtype).lower() == "float32" for frame in self.frames)
         variable = _undo_storage(variable, self.sets, _SINGLE_ERROR if is_single else _TEXT_ERROR)
-        if not self._can_match(variable):
+        if not self.sets_share_values(variable):
             message = "No value equals a real one, so nothing can match exactly on this column."
             self.note(name, "no_common_value", message)
         return variable
-
-    def _can_match(self, variable: Variable) -> bool:
-        """A holdout need share no number with the original; each synthetic set must."""
-        return shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1]))
 
     def _on_no_common_label(self, name: Name) -> None:
         raise DataError(
@@ -71,7 +67,7 @@ class Exposure(Comparison):
                 "`keys` must name the columns that the intruder knows, and not the target."
             )
         variables = [self._as_looked_up(self.variable(name, "`keys`")) for name in names]
-        for variable in (v for v in variables if not self._can_match(v)):
+        for variable in (v for v in variables if not self.sets_share_values(v)):
             # Values that recur are codes. Measurements may all differ without any mistake.
             real = variable.present(slice(1))
             if len(np.unique(real)) < len(real) / 2:

@@ -45,6 +45,18 @@ def test_near_copies_of_a_sample_are_sought_in_the_whole_release(rng, monkeypatc
     assert found["near_copies"] == pytest.approx(50, abs=4) and found["UEM"] == 0
 
 
+def test_a_holdout_may_lack_all_rare_labels_but_no_common_ones(rng):
+    people = pd.DataFrame({"age": rng.integers(18, 90, 400), "sex": rng.choice(["f", "m"], 400)})
+    people["street"] = [f"street {number}" for number in (0, *range(399))]
+    data, holdout = people[:300], people[300:]
+    options = {"columns": list(people), "groups": []}
+    found = ss.risk.exact_matches(data, data, holdout=holdout, **options)
+    assert "not_scored" not in {note.kind for note in found.notes}
+    assert found.to_frame()["UEM_holdout"].item() == 0
+    recoded = ss.risk.exact_matches(data, data, holdout=holdout.assign(sex="x"), **options)
+    assert [note.column for note in recoded.notes if note.kind == "not_scored"] == ["sex"]
+
+
 def test_a_small_holdout_is_a_fair_yardstick_for_copies(rng):
     """A release of other real people copies nobody, so both figures are chance."""
     people = pd.DataFrame(rng.geometric(0.3, size=(41_000, 4)))
