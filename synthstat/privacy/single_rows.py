@@ -10,7 +10,7 @@ import pandas as pd
 from synthstat.core.data.grouping import group_numbers, guess_grouping, is_named_like_key
 from synthstat.core.errors import DataError, listing
 from synthstat.core.types import Array, Names
-from synthstat.personal.repeats import are_mostly_repeats, find_units
+from synthstat.personal.repeats import are_plainly_repeated, find_units
 from synthstat.privacy.axes import for_each
 
 
@@ -34,7 +34,7 @@ def _signs_of_groups(table: pd.DataFrame, identifiers: Names) -> Iterator[tuple[
     for names in filter(None, [*keys, identifiers, guess_grouping(table).groups[:1]]):
         yield listing(names), group_numbers(table, names)
     units = find_units(table)
-    if units is not None and are_mostly_repeats(units):
+    if units is not None and are_plainly_repeated(units):
         yield "the values that they share", units
 
 

@@ -48,7 +48,21 @@ def answers(rng):
     return repeated(rng, pd.DataFrame(rng.integers(1, 5, (300, 14))).astype(str), 3)
 
 
+def homes(rng, is_shuffled=False, count=300):
+    """Households without a key, whose members have only the household's own columns in common."""
+    truth = np.repeat(np.arange(count), rng.integers(1, 13, count))
+    truth = rng.permutation(truth) if is_shuffled else truth
+    own = pd.DataFrame({"spent": rng.integers(10**6, size=count) / 100})
+    for name in ("rooms", "tenure", "water") if is_shuffled else ():
+        own[name] = rng.integers(5, size=count)
+    members = pd.DataFrame(rng.integers(3, size=(len(truth), 12))).add_prefix("answer")
+    return own.iloc[truth].reset_index(drop=True).join(members), truth
+
+
 PLANTED = {
+    "households": homes,
+    "a few households": lambda rng: homes(rng, count=14),
+    "shuffled households": lambda rng: homes(rng, is_shuffled=True),
     "all five times": lambda rng: repeated(rng, people(rng, 200), 5),
     "some twice": lambda rng: repeated(rng, people(rng, 500), 1 + (np.arange(500) < 90)),
     "oversampled": lambda rng: repeated(rng, people(rng, 600), 1 + 14 * (np.arange(600) < 40)),
@@ -104,7 +118,24 @@ def coded(rng):
     return data.assign(band=data["age"] // 10, born=2020 - data["age"])
 
 
+def taxed(rng):
+    income = 100 * rng.lognormal(5, 0.7, 3000).round()
+    bands = {"decile": pd.qcut(income, 10, False), "band": income // 3000, "tax": income * 0.23}
+    return people(rng, 3000).assign(income=income, **bands)
+
+
+def bodies(rng):
+    data = people(rng, 6000).round().assign(kilos=rng.normal(75, 12, 6000).round())
+    data["bmi"] = data["kilos"] / data["height"] ** 2
+    return data.assign(kilos=data["kilos"].mask(rng.random(6000) < 0.01))
+
+
 UNPLANTED = {
+    "a ratio": bodies,
+    "a ratio with one input": lambda rng: bodies(rng).drop(columns="height"),
+    "functions of an amount": taxed,
+    "sorted by an amount": lambda rng: taxed(rng).sort_values(["sex", "income"]),
+    "sorted by area": lambda rng: areas(rng).sort_values("name"),
     "two categories": lambda rng: people(rng, 2000)[["sex", "job"]],
     "three coarse columns": lambda rng: people(rng, 600)[["age", "sex", "job"]],
     "a sparse table": lambda rng: pd.DataFrame(rng.integers(1, 200, (10_000, 3))),
@@ -122,6 +153,12 @@ UNPLANTED = {
 @pytest.mark.parametrize("case", UNPLANTED)
 def test_chance_and_structure_are_no_repeats(rng, case):
     assert find_units(UNPLANTED[case](rng)) is None
+
+
+def test_a_large_household_without_a_key_keeps_its_amount_to_itself(rng):
+    data = homes(rng)[0]
+    made = ss.synthesize(data, seed=1)[0]
+    assert made["spent"].isin(data["spent"]).mean() < 0.01  # were rows counted, it would be 0.4
 
 
 @pytest.mark.parametrize("mincriterion", [-1.0, 0.5])

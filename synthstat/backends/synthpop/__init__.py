@@ -21,7 +21,7 @@ from synthstat.core.data.table import assemble
 from synthstat.core.errors import PlanError, listing
 from synthstat.core.notes import Note, warn_once
 from synthstat.core.seeds import R_SEED_BITS
-from synthstat.personal.repeats import are_mostly_repeats
+from synthstat.personal.repeats import are_plainly_repeated
 from synthstat.plan import Planned
 
 # Only these parts leave R; the rest of the object may hold original values.
@@ -47,7 +47,7 @@ class Synthpop(Backend):
 
     def prepared(self, planned: Planned) -> Prepared:
         units = planned.table.units
-        if self.settings.groups is None and units is not None and are_mostly_repeats(units):
+        if self.settings.groups is None and units is not None and are_plainly_repeated(units):
             raise PlanError(
                 f"The {len(units):,} rows seem to be of {units.max() + 1:,} people or households, "
                 "and synthpop would take one unit's rows for a crowd. Use the native backend. If "
