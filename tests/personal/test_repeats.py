@@ -59,7 +59,17 @@ def homes(rng, is_shuffled=False, count=300):
     return own.iloc[truth].reset_index(drop=True).join(members), truth
 
 
+def numbered(rng, name, sizes, first):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    data = pd.DataFrame({"tenure": rng.integers(3, size=len(sizes))[truth]})
+    data[name] = first + data.groupby(truth).cumcount()
+    return data.assign(works=rng.random(len(truth)) < 0.5), truth
+
+
 PLANTED = {
+    "numbered members": lambda rng: numbered(rng, "pernum", rng.integers(1, 5, 300), 1),
+    "two waves": lambda rng: numbered(rng, "wave", [2] * 300, 1),
+    "years": lambda rng: numbered(rng, "year", rng.integers(4, 9, 300), 2001),
     "households": homes,
     "a few households": lambda rng: homes(rng, count=14),
     "shuffled households": lambda rng: homes(rng, is_shuffled=True),
@@ -130,7 +140,15 @@ def bodies(rng):
     return data.assign(kilos=data["kilos"].mask(rng.random(6000) < 0.01))
 
 
+def series(rng):
+    month = np.arange(600)
+    return people(rng, 600).assign(year=1970 + month // 12, month=1 + month % 12)
+
+
 UNPLANTED = {
+    "a monthly series": series,
+    "years by job": lambda rng: calendar(rng).rename(columns={"y": "year"}).sort_values("job"),
+    "years in order": lambda rng: series(rng).sort_values(["job", "sex", "year"]),
     "a ratio": bodies,
     "a ratio with one input": lambda rng: bodies(rng).drop(columns="height"),
     "functions of an amount": taxed,

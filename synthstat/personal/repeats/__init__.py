@@ -1,7 +1,7 @@
 """Find the rows that belong to one person, household or firm, even if no column says so.
 
 Repeats make a rare thing look common. Rows are taken for repeats if they share an identifier or an
-amount of their own, or agree in more than chance allows.
+amount of their own, are numbered in runs, or agree in more than chance allows.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,7 @@ from synthstat.personal.repeats.columns import (
     NEARLY_ALL,
     Column,
 )
+from synthstat.personal.repeats.runs import counted_off
 
 _MANY_UNITS = 200
 _FEW_ROWS = 12
@@ -49,7 +50,8 @@ def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
     keys = (key for key, finding in findings.items() if finding and finding.kind.marks_a_unit)
     links += [_sharing(key, columns) for key in keys]
     links += [repeated_in_part(columns), *repeated_alone(columns)]
-    links += [sharing_a_number(key, columns) for key in columns if not key.kind.has_levels]
+    for key in (column for column in columns if not column.kind.has_levels):
+        links += [sharing_a_number(key, columns), counted_off(key, columns)]
     units = np.arange(size)
     for link in (link for link in links if link is not None):
         sizes = np.bincount(joined := _joined(units, link))

@@ -10,14 +10,11 @@ from synthstat.core.types import Array
 from synthstat.core.units import FEW
 from synthstat.personal.repeats.columns import (
     COINCIDENCE,
-    NEARLY_ALL,
-    USUAL_MOST_ROWS,
     Column,
     are_people,
+    fixed_within,
     turns,
 )
-
-_COMPARED_ROWS = 3000
 
 
 def repeated_alone(columns: Sequence[Column]) -> Iterator[Array]:
@@ -54,23 +51,8 @@ def sharing_a_number(key: Column, columns: Sequence[Column]) -> Array | None:
     is_new = np.diff(key.codes, prepend=-1) != 0
     is_together = _stands_together(key, is_new)
     link = np.where(is_shared[key.codes], is_new.cumsum() if is_together else key.codes, -1)
-    rows = np.flatnonzero(link >= 0)
-    numbers = pd.factorize(link[rows])[0]
-    leads, sizes = rows[first_rows(numbers)], np.bincount(numbers)
-    if 2 * sizes[sizes > USUAL_MOST_ROWS].sum() > len(rows):
+    if (fixed := fixed_within(link, [column for column in columns if column is not key])) is None:
         return None
-    some = slice(None, None, 1 + len(rows) // _COMPARED_ROWS)
-    rows, own = rows[some], leads[numbers[some]]
-    rows, own = rows[rows != own], own[rows != own]
-    fixed = [
-        column
-        for column in columns
-        if column is not key
-        and (chance := len(rows) * (1 - column.collision)) >= EVIDENCE
-        and np.count_nonzero(column.codes[rows] != column.codes[own]) <= (1 - NEARLY_ALL) * chance
-    ]
-    if any(len(c.counts) >= NEARLY_ALL * len(leads) and not c.is_measurement for c in fixed):
-        return None  # that column names the area or class whose amount it is
     return link if is_together or (fixed and are_people(link, [key, *fixed])) else None
 
 

@@ -5,8 +5,10 @@ from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.data.codecs import Kind, Scale
+from synthstat.core.data.grouping import EVIDENCE, first_rows
 from synthstat.core.records import Records
 from synthstat.core.types import Array
 from synthstat.personal import headings
@@ -17,6 +19,7 @@ USUAL_MOST_ROWS = 60  # groups that are larger, and of uneven size, are more lik
 LARGEST_SHARE = 0.25  # of the rows, for one unit
 COINCIDENCE = 0.05  # the most chance of agreeing in all but the rarest value
 NEARLY_ALL = 0.9
+_COMPARED_ROWS = 3000
 
 
 class Column:
@@ -36,7 +39,7 @@ class Column:
         """This is the chance that two rows have the same value."""
         return float(self.counts @ self.shares / len(self.codes))
 
-    def numbers(self, rows: Array) -> Array:
+    def numbers(self, rows: Array | slice) -> Array:
         return self._values.codec.cells.values[rows]
 
     @property
@@ -53,6 +56,26 @@ class Column:
 
 def _rows_with(codes: Array, code: int) -> Array:
     return np.flatnonzero(codes == code)
+
+
+def fixed_within(link: Array, columns: Sequence[Column]) -> list[Column] | None:
+    """Give the columns in which linked rows agree, or None if those rows are areas or classes."""
+    rows = np.flatnonzero(link >= 0)
+    numbers = pd.factorize(link[rows])[0]
+    leads, sizes = rows[first_rows(numbers)], np.bincount(numbers)
+    if 2 * sizes[sizes > USUAL_MOST_ROWS].sum() > len(rows):
+        return None
+    some = slice(None, None, 1 + len(rows) // _COMPARED_ROWS)
+    rows, own = rows[some], leads[numbers[some]]
+    rows, own = rows[rows != own], own[rows != own]
+    fixed = [
+        column
+        for column in columns
+        if (chance := len(rows) * (1 - column.collision)) >= EVIDENCE
+        and np.count_nonzero(column.codes[rows] != column.codes[own]) <= (1 - NEARLY_ALL) * chance
+    ]
+    is_named = any(len(c.counts) >= NEARLY_ALL * len(leads) and not c.is_measurement for c in fixed)
+    return None if is_named else fixed
 
 
 def are_people(link: Array, lasting: Sequence[Column]) -> bool:
@@ -75,7 +98,7 @@ def are_people(link: Array, lasting: Sequence[Column]) -> bool:
         rest = [column for column in rest if not headings.is_named_like_part_of_date(column.name)]
     if not key.kind.has_levels:
         in_order = rows[first][np.argsort(key.numbers(rows[first]))]
-        rest = [column for column in rest if not _goes_in_steps(column, in_order)]
+        rest = [column for column in rest if not goes_in_steps(column, in_order)]
     if any(c.is_measurement and distinct(c) >= NEARLY_ALL * len(sizes) for c in rest):
         return True  # a second amount of their own
     # A ratio, such as the BMI, all but fixes each of its inputs, and together they fix it.
@@ -89,8 +112,8 @@ def are_people(link: Array, lasting: Sequence[Column]) -> bool:
     return any(distinct(one, other) > distinct(one) for one, other in pairs)
 
 
-def _goes_in_steps(column: Column, rows: Array) -> bool:
-    """Along rising incomes, a band seldom changes and a tax only rises. Neither tells any more."""
+def goes_in_steps(column: Column, rows: Array) -> bool:
+    """Say if it seldom changes or never turns, as a band or a tax does along rising incomes."""
     if not column.kind.has_levels and not turns(column.numbers(rows)):
         return True
     return bool(2 * np.mean(np.diff(column.codes[rows]) != 0) < 1 - column.collision)
