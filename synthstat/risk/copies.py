@@ -61,7 +61,7 @@ def exact_matches(
     shuffled = _Matches(hashes.with_shuffled_columns(rng), owners)
     held = {} if holdout is None else {"_holdout": -1}
     sides = {"": 0, **held}
-    sought = {side: _sought(exposure, side, seed) for side in sides.values()}
+    sought = {side: _sought(rows.is_unique(side), exposure, seed) for side in sides.values()}
     near, near_original = _near_twins(hashes, owners, exposure.sets, sought)
     figures = [
         {
@@ -171,12 +171,12 @@ def _near_twins(
     return near, among_real
 
 
-def _sought(exposure: Exposure, side: int, seed: int) -> Array:
-    if (size := len(exposure.frames[side])) <= _MOST_SOUGHT:
-        return np.arange(size)
-    message = f"Near copies were sought of a seeded random sample of {_MOST_SOUGHT:,} records."
-    exposure.note(None, "sampled", f"{message} Exact copies were sought of all.")
-    return np.sort(stream(seed, 1).choice(size, _MOST_SOUGHT, replace=False))
+def _sought(is_unique: Array, exposure: Exposure, seed: int) -> Array:
+    if len(rows := np.flatnonzero(is_unique)) <= _MOST_SOUGHT:
+        return rows
+    message = f"The share with a near copy is from a seeded sample of {_MOST_SOUGHT:,} records."
+    exposure.note(None, "sampled", message)
+    return np.sort(stream(seed, 1).choice(rows, _MOST_SOUGHT, replace=False))
 
 
 def _whole_groups(

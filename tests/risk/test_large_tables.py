@@ -34,10 +34,11 @@ def test_sampled_people_get_the_figures_that_they_get_in_the_whole(
 
 
 def test_near_copies_of_a_sample_are_sought_in_the_whole_release(rng, monkeypatch):
-    """The first half of the rows have a near copy, and none has a copy."""
+    """Half of the unique rows have a near copy, and none has a copy."""
     data = pd.DataFrame(rng.integers(10**6, size=(4000, 4))) / 8
     made = data[:2000].copy()
     made[0] = made[0].to_numpy()[::-1]
+    data = data.reindex(range(400_000), fill_value=0)
     monkeypatch.setattr(copies, "_MOST_SOUGHT", 1000)
     result = ss.risk.exact_matches(data, made, groups=[])
     found = result.to_frame().iloc[0]

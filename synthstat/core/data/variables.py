@@ -82,9 +82,11 @@ class Variable:
         if isinstance(self.parts, _Positions):
             return self.parts.floats, self.parts.codes
         found = [pd.factorize(part, use_na_sentinel=False) for part in self.parts]
-        values = np.unique(np.concatenate([*(own + 0.0 for _, own in found), [np.nan]]))
-        dtype = np.min_scalar_type(len(values))
-        return values, [np.searchsorted(values, own).astype(dtype)[codes] for codes, own in found]
+        distinct = [own + 0.0 for _, own in found]  # which makes one of the two zeros
+        values, ranks = np.unique(np.concatenate([*distinct, [np.nan]]), return_inverse=True)
+        ranks = ranks.astype(np.min_scalar_type(len(values)))
+        own = np.split(ranks, np.cumsum([*map(len, distinct)]))
+        return values, [own[table][codes] for table, (codes, _) in enumerate(found)]
 
     def frequencies(self) -> tuple[Array, Array]:
         """The `ranks` that are regular values, and how many rows of each table have each."""
@@ -101,12 +103,17 @@ class Variable:
         edges = np.empty(0) if edges is None else edges
         labels = list(map(str, self.levels)) if self.kind.has_levels else self._intervals(edges)
         first, labels = len(labels), [*labels, *(f"code {c:g}" for c in self.cont_na), "missing"]
-        values, places = self.ranks
-        codes = values.copy() if self.kind.has_levels else np.searchsorted(edges, values, "right")
-        for number, code in enumerate(self.cont_na, first):
-            codes[values == code] = number
-        codes[-1] = len(labels) - 1
-        return Classes(list(map(codes.astype(np.int32).take, places)), labels)
+        if self.kind.has_levels and isinstance(self.parts, _Positions):
+            return Classes([codes.astype(np.int32) for codes in self.parts.codes], labels)
+
+        def coded(part: Array) -> Array:
+            codes = part.copy() if self.kind.has_levels else np.searchsorted(edges, part, "right")
+            for number, code in enumerate(self.cont_na, first):
+                codes[part == code] = number
+            codes[np.isnan(part)] = len(labels) - 1
+            return codes.astype(np.int32)
+
+        return Classes(list(map(coded, self.parts)), labels)
 
     def _intervals(self, edges: Array) -> list[str]:
         """Open at the ends, so that no extreme value is shown."""
