@@ -69,6 +69,12 @@ def _with_options(name: str, arguments: list[Any], options: dict[str, Any]) -> M
         ) from None
 
 
+def _may_object(kind: type[Method]) -> bool:
+    """Most methods suit any column, and so are spared a pass over its rows."""
+    hooks = ("objection", "objection_to_inputs")
+    return any(getattr(kind, hook) is not getattr(Method, hook) for hook in hooks)
+
+
 def _is_too_large(table: Table, name: Name, method: MethodBase) -> bool:
     """Squares must not overflow, and whole numbers must not merge as floats."""
     traits = method.traits
@@ -89,7 +95,7 @@ def check_suits(step: Step, table: Table, rows: np.ndarray) -> None:
         objection = f"cannot compute with numbers as large as those of {listing(too_large)}"
     elif isinstance(method, JointMethod):
         objection = method.objection(Predictors(table, step.columns, table.all_rows()))
-    elif isinstance(method, Method):
+    elif isinstance(method, Method) and _may_object(type(method)):
         x = Predictors(table, step.predictors, rows)
         x = x.take(np.flatnonzero(states_of(x, name, method) == REGULAR))
         if len(x) and np.ptp(table.codes_of(name)[x.rows]):

@@ -139,8 +139,8 @@ class Labels(Codec):
         return pd.Series(pd.Categorical.from_codes(positions, self.levels))
 
     def convert(self, series: pd.Series) -> tuple[Cells, Array]:
-        dtype = series.dtype
-        if isinstance(dtype, pd.CategoricalDtype) and dtype is self.plain_dtype:
+        given, own = (getattr(d, "categories", None) for d in (series.dtype, self.plain_dtype))
+        if given is not None and given.identical(own):
             codes = series.cat.codes.to_numpy(np.int32)
             return Cells(np.maximum(codes, 0), codes < 0), np.zeros(len(codes), bool)
         return super().convert(series)

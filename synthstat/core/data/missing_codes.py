@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from synthstat.core.binning import nearest_rank
 from synthstat.core.data.codecs import Cells, Codec, Numbers, Times
 from synthstat.core.types import Array
-from synthstat.core.units import FEW, MANY
+from synthstat.core.units import FEW, MANY, count_units
 
 _CUSTOMARY_NUMBER = re.compile(
     r"-[1-9]|[789]|-?(9+[5-9]|9{2,}[0-4]|7{2,}|8{2,}|6{3,}|9{2,}\.9+)|-(9[0-4]|66|1{2,}|9\.9+)"
@@ -85,8 +85,8 @@ class _Scale:
         self.values, self.rows = np.unique(codec.cells.values[present], return_counts=True)
         self.units = self.rows
         if units is not None:
-            pairs = pd.DataFrame({"value": codec.cells.values[present], "unit": units[present]})
-            self.units = np.unique(pairs.drop_duplicates()["value"], return_counts=True)[1]
+            ranks = nearest_rank(self.values, codec.cells.values[present])
+            self.units = count_units(ranks, units[present])
         self._numbers = self.values.astype(float)
 
     def apart_at_end(self, is_top: bool, taken: int = 0) -> Iterator[tuple[int, bool]]:
