@@ -150,6 +150,9 @@ UNPLANTED = {
     "years by job": lambda rng: calendar(rng).rename(columns={"y": "year"}).sort_values("job"),
     "years in order": lambda rng: series(rng).sort_values(["job", "sex", "year"]),
     "a ratio": bodies,
+    "sorted, with missing codes": lambda rng: ss.datasets.election().assign(
+        income=lambda data: data["income"].mask(rng.random(len(data)) < 0.2, -8)
+    ),
     "a ratio with one input": lambda rng: bodies(rng).drop(columns="height"),
     "functions of an amount": taxed,
     "sorted by an amount": lambda rng: taxed(rng).sort_values(["sex", "income"]),

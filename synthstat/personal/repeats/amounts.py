@@ -63,5 +63,6 @@ def _stands_together(key: Column, is_new: Array) -> bool:
     by_chance = key.counts[key.is_telling] @ key.shares[key.is_telling]
     if 4 * repeats < len(is_new) or repeats < 3 * by_chance + EVIDENCE:
         return False
-    numbers = key.numbers(np.flatnonzero(is_new & is_telling))
+    # Each value counts where it first appears, or missing codes would hide that a file is sorted.
+    numbers = pd.unique(key.numbers(np.flatnonzero(is_new & is_telling)))
     return 4 * turns(numbers) > len(numbers)
