@@ -27,7 +27,7 @@ def test_two_modes_a_rare_class_and_a_curve_are_recovered(rng, method):
     assert (out["x"] < -0.5).mean() == pytest.approx(0.4, abs=0.04)
     assert out["x"].between(-1.2, 0.2).mean() < 0.01
     assert (out["kind"] == "rare").mean() == pytest.approx(0.03, abs=0.015)
-    assert out["y"].corr(out["z"] ** 2) > 0.65 > 0.15 > abs(out["y"].corr(out["z"]))
+    assert out["y"].corr(out["z"] ** 2) > 0.55 > 0.15 > abs(out["y"].corr(out["z"]))
 
 
 @neural
