@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,18 @@ def test_a_slope_that_differs_a_little_between_levels_is_not_shrunk(rng):
         data = pd.DataFrame({"g": group, "x": x, "y": rng.normal(x + 0.5 * group * x)})
         losses.append(difference(data) - difference(ss.synthesize(data, k=50_000, seed=1)[0]))
     assert np.mean(losses) == pytest.approx(0, abs=0.06)  # one standard error of the real estimate
+
+
+def test_a_small_table_shows_little_of_who_has_which_labels_by_chance(rng):
+    def excess(frame):
+        tables = [
+            pd.crosstab(frame[a], frame[b], normalize=True) for a, b in combinations(frame, 2)
+        ]
+        return np.ravel([table - np.outer(table.sum(axis=1), table.sum()) for table in tables])
+
+    data = pd.DataFrame(rng.choice(list("abcdefghijkl"), (1000, 10)), columns=list("ABCDEFGHIJ"))
+    real, made = excess(data), excess(ss.synthesize(data, k=50_000, seed=1)[0])
+    assert real @ made / (real @ real) < 0.08  # copied rows give 1, and independent columns 0
 
 
 def test_a_skewed_amount_keeps_its_mean_and_hides_its_extreme(rng):

@@ -74,6 +74,7 @@ class Stage:
             summaries = [summary for summary in summaries if summary.name in used]
         table, rows = _table(real, level, summaries, rows, places, is_later), rows[is_modelled]
         table.units = real.roots(level.number)[rows] if level.number else None
+        table.is_part_of_groups = True
         table.altered = {name: flags[rows] for name, flags in planned.table.altered.items()}
         context = (
             *level.context,

@@ -21,6 +21,8 @@ Derived = TypeVar("Derived")
 class Table:
     """Each column's cells, and one matrix of their codes with a row per column."""
 
+    is_part_of_groups = False  # whether its rows are put together as households or life courses
+
     def __init__(self, columns: Sequence[Column], size: int) -> None:
         self.columns = {column.name: column for column in columns}
         self.position = {column.name: i for i, column in enumerate(columns)}

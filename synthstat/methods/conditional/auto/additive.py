@@ -1,7 +1,7 @@
 """Fit one additive model, with the evidence of its rows discounted for weights and for repeats."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from synthstat.kernels.additive.fitting import Search, fit_terms, refit_terms
 from synthstat.kernels.additive.residuals import dispersion, sure_beyond
 from synthstat.kernels.additive.state import Rows
 from synthstat.kernels.additive.terms import Layout, score_rows
+from synthstat.methods.predictors import Predictors
 
 _SEARCH = Search(
     main_evidence=0.5,
@@ -27,6 +28,9 @@ _SEARCH = Search(
 )
 # A column has one model of its mean, and analysts estimate its slopes, so it is worth more work.
 _SEARCH_OF_MEAN = _SEARCH._replace(sweeps=8, is_thorough=True)
+# The fewer the people, the more an effect shows of each. So below _SAFE_SIZE rows a decision asks
+# for further evidence, of up to these amounts.
+_SAFE_SIZE, _FURTHER_FOR_MAIN, _FURTHER_FOR_INTERACTION = 5000, 3.0, 6.0
 _REFITS = 3
 _CLEARLY_LESS = 0.75
 # Subgroups are sought in a sample of a large table, which each decision has its share of.
@@ -44,23 +48,23 @@ class Sample:
     sums: Array  # room for a sum for each of those
     whole: int  # the rows of the column
     is_plain: bool  # whether each row is a unit, with a weight of 1
+    search: Search  # for a decision
 
     @classmethod
-    def of(cls, bins: Array, weights: Array, units: Array) -> Self:
+    def of(cls, x: Predictors, bins: Array, weights: Array) -> Self:
+        units = x.units
         shares, repeats = unit_shares(units), np.zeros(len(units), np.int32)
         repeats[shares < 1] = pd.factorize(units[shares < 1])[0] + 1
         is_plain = bool(shares.min() == weights.min() == weights.max() == 1)
         by_row = weights, weights if is_plain else shares, repeats
-        return cls(bins, *by_row, np.zeros(repeats.max() + 1), len(units), is_plain)
+        return cls(bins, *by_row, np.zeros(repeats.max() + 1), len(x), is_plain, _search_in(x))
 
     def take(self, rows: Array) -> Self:
         if len(rows) == len(self.weights):
             return self
         same = slice(len(rows)) if self.is_plain else rows  # a view takes no memory
-        by_row = self.weights[same], self.shares[same], self.repeats[same]
-        return type(self)(
-            self.bins.take(rows, axis=1), *by_row, self.sums, self.whole, self.is_plain
-        )
+        by_row = {name: getattr(self, name)[same] for name in ("weights", "shares", "repeats")}
+        return replace(self, bins=self.bins.take(rows, axis=1), **by_row)
 
     def searched(self, sides: Array) -> Array | None:
         """Sample a large table, with as many rows of each side as there are to be had."""
@@ -79,6 +83,15 @@ class Sample:
         weights = self.weights if discount == 1 else self.weights / discount
         slopes = np.empty((len(y), 2), np.float32)
         return Rows(self.bins, y, weights, self.shares, is_binary, fitted, slopes)
+
+
+def _search_in(x: Predictors) -> Search:
+    """A group takes so many draws that the weak effects left out of each would add up."""
+    shortfall = 0 if x.table.is_part_of_groups else max(1 - len(x) / _SAFE_SIZE, 0)
+    return _SEARCH._replace(
+        main_evidence=_SEARCH.main_evidence + shortfall * _FURTHER_FOR_MAIN,
+        interaction_evidence=_SEARCH.interaction_evidence + shortfall * _FURTHER_FOR_INTERACTION,
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,7 +149,7 @@ def _search(
     sample: Sample, y: Array, layout: Layout, forced: Array, is_binary: bool
 ) -> tuple[Additive, Array]:
     """Fit again while the residuals show that the rows were discounted too much."""
-    search = _SEARCH if is_binary else _SEARCH_OF_MEAN
+    search = sample.search if is_binary else _SEARCH_OF_MEAN
     start = np.full(len(y), _odds(sample, y) if is_binary else 0.0)
     assumed = sample.dispersion(y, start, is_binary)
     for _ in range(_REFITS):

@@ -49,7 +49,7 @@ class ClassModel:
         """`y` has two classes or more, numbered from 0, all of which occur."""
         y, (features, axes) = y.astype(np.int32, copy=False), Features.fit(x)
         bins, layout = features.of(x, spare=1), layout_of(axes)
-        sample = Sample.of(bins[:-1], weights, x.units)
+        sample = Sample.of(x, bins[:-1], weights)
         shares = sample.shares
         sizes = np.bincount(y, shares)
         counts = np.zeros((layout.starts[-1], len(sizes)))
