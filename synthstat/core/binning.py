@@ -7,6 +7,7 @@ from synthstat.core.types import Array
 
 _WINDOW = 6
 _REPEATS = 2
+_FEW_EDGES = 50  # comparing with all of so many is quicker than a search
 _FITS_IN_CACHE = 20_000  # among more values, a search is quicker for sorted queries
 
 
@@ -22,11 +23,10 @@ def quantile_groups(values: Array, groups: int) -> Array:
 
 def pooled_edges(values: Array, groups: int, special_codes: int) -> Array:
     """The inner edges of synthpop's classes for a table, which are closed on the left."""
-    distinct = np.unique(values)
+    ordered, distinct = _sorted_and_distinct(values)
     if len(distinct) <= groups:
         return distinct[1:]
     # In R's order of operations: its rounding decides the class of a value that lies on an edge.
-    ordered = np.sort(values)
     shares = np.append(np.arange(groups) * (1 / groups), 1)
     position = 1 + (len(values) - 1) * shares
     low = ordered[np.floor(position).astype(int) - 1]
@@ -42,14 +42,27 @@ def nist_edges(values: Array, groups: int) -> Array:
 
     Values beyond the original's range have a class at each end.
     """
-    ordered = np.sort(values)
-    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
+    ordered, distinct = _sorted_and_distinct(values)
     if len(distinct) <= groups:
         tops = np.append(distinct[:-1] / 2 + distinct[1:] / 2, distinct[-1:])
     else:
         places = np.ceil((len(values) - 1) * (np.arange(1, groups + 1) / groups))
         tops = np.unique(ordered[places.astype(int)])
     return np.append(distinct[:1], np.nextafter(tops, np.inf))
+
+
+def _sorted_and_distinct(values: Array) -> tuple[Array, Array]:
+    ordered = np.sort(values)
+    return ordered, np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
+
+
+def edges_passed(edges: Array, values: Array) -> Array:
+    """Count the sorted edges that are at most each value. The count for a gap means nothing."""
+    if len(edges) > _FEW_EDGES:
+        return np.searchsorted(edges, values, "right").astype(np.int32)
+    pieces = np.array_split(values, 1 + len(values) // _FITS_IN_CACHE)
+    passed = [(piece >= edges[:, None]).sum(axis=0, dtype=np.uint8) for piece in pieces]
+    return np.concatenate(passed, dtype=np.int32)
 
 
 def nearest_rank(distinct: Array, values: Array) -> Array:

@@ -74,6 +74,11 @@ def _pair(cell: Array, codes: Array) -> Array:
     return (cell << 32) + codes
 
 
+def is_dense(sizes: Sequence[int], rows: int) -> bool:
+    """Whether every combination of classes can have a cell, filled or not."""
+    return math.prod(sizes) <= _DENSE_CELLS + 2 * rows
+
+
 def joint_cells(
     columns: Sequence[Sequence[Array]], sizes: Sequence[int]
 ) -> tuple[list[Array], int]:
@@ -83,7 +88,7 @@ def joint_cells(
     are never many more cells than rows.
     """
     lengths = [len(part) for part in columns[0]]
-    if math.prod(sizes) <= _DENSE_CELLS + 2 * sum(lengths):
+    if is_dense(sizes, sum(lengths)):
         return _packed(columns, sizes), math.prod(sizes)
     firsts = [0]
     for i in range(1, len(sizes)):  # each round of a cross table sorts, so it takes many columns

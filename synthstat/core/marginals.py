@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthstat.core.crosstab import joint_cells
+from synthstat.core.crosstab import is_dense, joint_cells
 from synthstat.core.data.variables import Classes
 from synthstat.core.types import Array
 
 _ROWS_PER_CELL = 50  # so that a margin takes little time beside a pass over the rows
 _LARGEST_BUNDLE = 256
+_ROWS_AT_ONCE = 100_000
 
 
 class Marginal(NamedTuple):
@@ -73,11 +74,28 @@ class _Bundle:
 def _counted(
     columns: Sequence[Sequence[Array]], sizes: Sequence[int], weights: Sequence[Array | None]
 ) -> Marginal:
+    if is_dense(sizes, sum(map(len, columns[0]))):
+        files = zip(zip(*columns, strict=True), weights, strict=True)
+        counts = np.array([_dense_counts(codes, sizes, given) for codes, given in files])
+        filled = np.flatnonzero(counts.any(axis=0))
+        return Marginal(counts[:, filled], np.unravel_index(filled, sizes))
     cells, size = joint_cells(columns, sizes)
     counts = np.array([np.bincount(c, w, size) for c, w in zip(cells, weights, strict=True)], float)
     filled = np.flatnonzero(counts.any(axis=0))
-    if size == math.prod(sizes):
-        return Marginal(counts[:, filled], np.unravel_index(filled, sizes))
     classes = np.zeros((len(columns), size), np.int64)
     classes[:, np.concatenate(cells)] = [np.concatenate(parts) for parts in columns]
     return Marginal(counts[:, filled], list(classes[:, filled]))
+
+
+def _dense_counts(columns: Sequence[Array], sizes: Sequence[int], weights: Array | None) -> Array:
+    """Count in pieces, which stay in the cache."""
+    counts = np.zeros(math.prod(sizes))
+    step = max(_ROWS_AT_ONCE, len(counts))
+    for start in range(0, len(columns[0]), step):
+        rows = slice(start, start + step)
+        cell = columns[0][rows].astype(np.int32)
+        for column, size in zip(columns[1:], sizes[1:], strict=True):
+            cell *= size
+            cell += column[rows]
+        counts += np.bincount(cell, None if weights is None else weights[rows], len(counts))
+    return counts

@@ -9,15 +9,20 @@ from synthstat.core.types import Array
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SIEVE_PER_HASH = 16
+_FITS_IN_CACHE = 50_000
 
 
 def scrambled(numbers: Array, key: int = 0) -> Array:
     """Give each whole number 64 bits that look random, by the finaliser of SplitMix64."""
-    bits = numbers.astype(np.uint64) + np.uint64((key + 1) * _GOLDEN % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    hashes = numbers.astype(np.uint64)
+    for start in range(0, len(hashes), _FITS_IN_CACHE):
+        bits = hashes[start : start + _FITS_IN_CACHE]
+        bits += np.uint64((key + 1) * _GOLDEN % 2**64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits ^= bits >> np.uint64(shift)
+            bits *= np.uint64(factor)
+        bits ^= bits >> np.uint64(31)
+    return hashes
 
 
 def row_hashes(columns: Sequence[Array]) -> Array:

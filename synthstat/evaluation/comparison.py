@@ -31,7 +31,6 @@ from synthstat.io.align_names import matched
 from synthstat.io.metadata import declared_missing
 from synthstat.personal.headings import is_named_like_id
 from synthstat.personal.recognition import Kind as FieldKind
-from synthstat.personal.recognition import recognise
 from synthstat.result import Synthesis
 
 Columns = Iterable[Name] | None
@@ -235,7 +234,8 @@ class Comparison:
         column = self.frames[0][name]
         if name in self.release.identifiers or name in self.units.keys:
             return True
-        if not (found := recognise(column)) or found.kind in (FieldKind.POSTCODE, FieldKind.TEXT):
+        found = self.units.field(self.frames[0], name)
+        if not found or found.kind in (FieldKind.POSTCODE, FieldKind.TEXT):
             is_text = pd.api.types.infer_dtype(column) in ("string", "categorical")
             return is_text and column.nunique() >= max(
                 _MANY_LEVELS, _NEARLY_UNIQUE * column.count()
@@ -261,11 +261,13 @@ class Comparison:
 
 def shares_values(variable: Variable) -> bool:
     """Whether every table has some value of the original's, if that has any."""
-    real = variable.parts[0]
-    return bool(np.isnan(real).all()) or all(
-        np.isin(part[:_FIRST_LOOK], real[:_FIRST_LOOK]).any() or np.isin(part, real).any()
-        for part in variable.parts[1:]
-    )
+
+    def are_shared(rows: slice) -> bool:
+        real, *others = (variable.at(table, rows) for table in range(len(variable.parts)))
+        return all(np.isin(part, real).any() for part in others)
+
+    is_plain = are_shared(slice(_FIRST_LOOK))
+    return is_plain or bool(np.isnan(variable.parts[0]).all()) or are_shared(slice(None))
 
 
 def cross(columns: Sequence[Classes]) -> tuple[list[Array], int]:

@@ -11,7 +11,10 @@ from synthstat.core.data.grouping import Grouping, group_numbers, guess_grouping
 from synthstat.core.errors import PlanError, as_names, require_columns
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.info import SynthesisInfo
+from synthstat.personal.recognition import Finding, recognise
 from synthstat.personal.repeats import find_units
+
+_FIRST_LOOK = 200_000
 
 
 class Units:
@@ -29,6 +32,7 @@ class Units:
         made: SynthesisInfo | None = None,
     ) -> None:
         self._original, self._found = original, dict[int, tuple[pd.DataFrame, Array]]()
+        self._fields: dict[Name, Finding | None] = {}
         self._given = None if groups is None else as_names(groups, "groups")
         require_columns(self._given or (), original.columns, "`groups`")
         require_columns([] if time is None else [time], original.columns, "`time`")
@@ -65,6 +69,11 @@ class Units:
     def are_guessed(self) -> bool:
         return self._given is None
 
+    def field(self, frame: pd.DataFrame, name: Name) -> Finding | None:
+        """Say what personal field a column is. The original's are looked at only once."""
+        known = self._fields if frame is self._original else {}
+        return known[name] if name in known else known.setdefault(name, recognise(frame[name]))
+
     def of(self, frame: pd.DataFrame) -> Array:
         """Number each row's outermost group from 0. Without groups, repeats share a number."""
         if id(frame) not in self._found:  # the frame is kept, so that its id stays its own
@@ -78,14 +87,19 @@ class Units:
     @cached_property
     def _are_doubtful(self) -> bool:
         """Where nearly all equal rows are coincidences, a few seeming repeats may be too."""
-        repeats = len(self._original) - self.of(self._original).max() - 1
-        return bool(not self.keys and repeats and 10 * repeats < self._original.duplicated().sum())
+        if self.keys or not (repeats := self._repeated_rows()):
+            return False
+        looks = self._original.iloc[:_FIRST_LOOK], self._original
+        return any(10 * repeats < rows.duplicated().sum() for rows in looks)
+
+    def _repeated_rows(self) -> int:
+        return len(self._original) - int(self.of(self._original).max()) - 1
 
     def _numbered(self, frame: pd.DataFrame) -> Array:
         if self.keys and self.keys[0] in frame:
             return group_numbers(frame, self.keys[:1])
         # Rows of a release that are alike, as a protection makes them, are still different people.
-        if frame is self._original or self.of(self._original).max() + 1 < len(self._original):
+        if frame is self._original or (self._repeated_rows() and not self._are_doubtful):
             data = frame.drop(columns=[self._weight], errors="ignore") if self._weight else frame
             return _repeats(data)
         return np.arange(len(frame))

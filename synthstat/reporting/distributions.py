@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Classes, Variable
@@ -60,7 +61,7 @@ def units_off_the_mode(values: Array, units: Array) -> int:
     """Count the units that lack the commonest value. If they are few, an estimate shows them."""
     distinct, counts = np.unique(values, return_counts=True)
     others = units[values != distinct[counts.argmax()]] if len(values) else units
-    return int(np.count_nonzero(np.bincount(others)))
+    return len(pd.unique(others))
 
 
 def coarse_classes(variable: Variable, units: Array, least: int) -> Classes:

@@ -1,10 +1,10 @@
 """The section that fits the same models to both files."""
 
 import math
+from itertools import chain
 
 import numpy as np
 
-from synthstat import utility
 from synthstat.core.crosstab import CrossTable
 from synthstat.core.data.codecs import Kind
 from synthstat.core.types import Array, Name
@@ -14,9 +14,11 @@ from synthstat.inference.formula import Formula
 from synthstat.reporting.distributions import units_off_the_mode
 from synthstat.reporting.findings import Findings, NotAskedError
 from synthstat.reporting.request import Candidate, Json
+from synthstat.utility.overlap import model_in, overlap_of
 
 _MOST_PREDICTOR_LEVELS = 30
 _MOST_CLASSES = 5
+_FIRST_LOOK = 10_000
 _MOST_DEFAULT_MODELS = 3
 _DOMINANT = 0.5  # the share of a cell's weight at which its mean is much like one row's value
 _ESTIMATES = ["original", "original_se", "synthetic"]
@@ -76,18 +78,8 @@ def _family_of(c: Candidate, formula: str) -> str:
 
 def _compared(findings: Findings, formula: str, family: str) -> Json:
     c = findings.candidate
-    result = findings.keep(
-        utility.ci_overlap(
-            c.original,
-            c.synthetic,
-            formula,
-            family=family,
-            weights=c.weights,
-            cont_na=c.cont_na,
-        )
-    )
-    frames, weights = c.comparison.frames, c.comparison.weights
-    model = Model(formula, family, frames, c.cont_na, weights, c.comparison.weight_columns)
+    model = model_in(c.comparison, formula, family)
+    result = findings.keep(overlap_of(model, c.comparison))
     units = c.comparison.owners(0)[model.rows[0]]
     small = _small_groups(model, units, c.brief.min_count)
     frame = result.to_frame()[[*_ESTIMATES, "std_diff", "overlap"]]
@@ -118,8 +110,8 @@ def _small_groups(model: Model, units: Array, least: int) -> set[str]:
             labels, codes = model.levels(factor)
             counts = count_units(codes[0], units, len(labels))
             small |= {str(label) for label, n in zip(labels, counts, strict=True) if n < least}
-    unusual = (units_off_the_mode(column, units) for column in x.T)
-    small |= {label for label, n in zip(model.labels, unusual, strict=True) if 0 < n < least}
+    columns = zip(model.labels, x.T, strict=True)
+    small |= {label for label, column in columns if _varies_in_few(column, units, least)}
     return small
 
 
@@ -132,14 +124,19 @@ def _rests_on_few(model: Model, units: Array, least: int) -> bool:
         np.bincount(units, leverages(x * np.sqrt(weights)[:, None])).max() > _DOMINANT
     ):
         return True
-    indicators = [column > 0 for column in x.T if np.isin(column, (0, 1)).all()]
+    indicators = (column > 0 for column in x.T if ((column == 0) | (column == 1)).all())
     factors = [f for f, variable in model.variables.items() if variable.kind.has_levels]
-    levels = [
-        codes == code
-        for f in factors
-        for codes in model.levels(f)[1][:1]
-        for code in np.unique(codes)
-    ]
-    groups = (rows for flags in (*indicators, *levels) for rows in (flags, ~flags) if rows.any())
-    counts = (units_off_the_mode(values[rows], units[rows]) for rows in groups for values in y.T)
-    return any(0 < count < least for count in counts)
+    codes = (model.levels(factor)[1][0] for factor in factors)
+    levels = (own == code for own in codes for code in range(own.max() + 1))
+    groups = (rows for flags in chain(indicators, levels) for rows in (flags, ~flags))
+    return any(_varies_in_few(values, units, least, rows) for rows in groups for values in y.T)
+
+
+def _varies_in_few(values: Array, units: Array, least: int, flags: Array | None = None) -> bool:
+    """Whether, among the flagged rows, a few units lack the commonest value."""
+    rows = np.arange(len(values)) if flags is None else np.flatnonzero(flags)
+    some = rows[:: 1 + len(rows) // _FIRST_LOOK]
+    some = some[np.unique(units[some], return_index=True)[1]]  # one for each unit
+    if not len(rows) or units_off_the_mode(values[some], units[some]) >= least:
+        return False
+    return 0 < units_off_the_mode(values[rows], units[rows]) < least

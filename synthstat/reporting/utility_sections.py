@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from synthstat import rules, utility
+from synthstat.core.data.variables import Variable
 from synthstat.core.errors import DataError, listing
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Names
 from synthstat.core.units import MANY
@@ -26,13 +28,16 @@ _MOST_GROUPS = 30
 def distributions(findings: Findings) -> list[Json]:
     c = findings.candidate
     ratios = utility.tables(c.original, c.synthetic, ways=1, weights=c.weights, **c.options)
-    units, least, found = c.comparison.owners(0), c.brief.min_count, []
-    for variable, ratio in zip(c.variables.values(), ratios.to_frame()["S_pMSE"], strict=True):
+    units, least = c.comparison.owners(0), c.brief.min_count
+
+    def described(variable: Variable, ratio: float) -> Json:
         classes = coarse_classes(variable, units, least)
         rows = shares(classes, units, least, c.comparison.weights)
         lost = lost_levels(classes, units, least) if variable.kind.has_levels else []
-        found.append({"column": str(variable.name), "S_pMSE": ratio, "classes": rows, "lost": lost})
-    return found
+        return {"column": str(variable.name), "S_pMSE": ratio, "classes": rows, "lost": lost}
+
+    columns = zip(c.variables.values(), ratios.to_frame()["S_pMSE"], strict=True)
+    return parallel_map(lambda column: described(*column), columns, n_jobs=2)
 
 
 def tables(findings: Findings) -> Json:
@@ -143,7 +148,7 @@ def _groups(findings: Findings, names: Names) -> list[Json]:
                 table[variable.name] = labels.take(codes)
     codes_left = {name: codes for name, codes in c.cont_na.items() if name not in names}
     options: Json = {"columns": list(c.variables), "cont_na": codes_left, "seed": c.brief.seed}
-    options["groups"] = c.units.with_stand_in(frames[0])
+    options |= {"groups": c.units.with_stand_in(frames[0]), "dispersal": False}
     frame = findings.keep(utility.subgroups(frames[0], frames[1:], names, **options)).to_frame()
     if (frame["units"] < least).all():
         raise DataError(f"No group has {least} people. Use fewer or coarser columns.")

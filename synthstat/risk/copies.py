@@ -57,8 +57,8 @@ def exact_matches(
     exposure = Exposure(original, synthetic, holdout=holdout, groups=groups)
     rng, variables = seeded(seed), exposure.variables(columns)
     hashes, owners = _Hashes(variables), exposure.units.for_uniques(exposure.frames[0])
-    rows = _Matches(hashes.rows, owners)
-    shuffled = _Matches(hashes.with_shuffled_columns(rng), owners)
+    both = (lambda: hashes.rows, lambda: hashes.with_shuffled_columns(rng))
+    rows, shuffled = parallel_map(lambda hashed: _Matches(hashed(), owners), both, n_jobs=2)
     held = {} if holdout is None else {"_holdout": -1}
     sides = {"": 0, **held}
     sought = {side: _sought(rows.is_unique(side), exposure, seed) for side in sides.values()}

@@ -100,7 +100,7 @@ def _twins_and_strangers(groups: Counts, table: int, people: Array) -> tuple[Arr
 
 
 def _agree(variable: Variable, table: int, people: Array, rows: Array, tolerance: float) -> Array:
-    real, drawn = variable.parts[0][people], variable.parts[table][rows]
+    real, drawn = variable.at(0, people), variable.at(table, rows)
     agree = (real == drawn) | (np.isnan(real) & np.isnan(drawn))
     if variable.kind in (Kind.NUMBER, Kind.DURATION):
         gap = np.abs(variable.regular[table][rows] - variable.regular[0][people])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -147,7 +148,7 @@ def _records(comparison: Comparison, variables: Sequence[Variable], rng: Rng) ->
         def taken(parts: Sequence[Array]) -> list[Array]:
             return [part[rows] for part, rows in zip(parts, chosen, strict=True)]
 
-        some = [replace(variable, parts=taken(variable.parts)) for variable in variables]
+        some = [replace(v, parts=list(starmap(v.at, enumerate(chosen)))) for v in variables]
         return _Records(some, taken(owners), taken(weights))
     layouts = [comparison.layout(table, rows) for table, rows in enumerate(chosen)]
     return _Records(

@@ -43,17 +43,18 @@ class Subgroups(Measure):
     """
 
     by: Names
-    by_column: pd.DataFrame
+    by_column: pd.DataFrame | None
     coefficients: pd.DataFrame | None
 
     def headline(self) -> str:
         return f"Utility within the groups of {listing(self.by)}"
 
     def interpretation(self) -> list[str]:
-        return [
+        lines = [
             "`score` is the two-way k-marginal score, and `resampled` that of a bootstrap sample.",
             "High `dispersal` and low `uncertainty` mean small cells, hard to synthesise.",
         ]
+        return lines[:1] if self.by_column is None else lines
 
     def plot(self) -> "Figure":
         """Each group's score beside its yardstick; of many, those that fall furthest short."""
@@ -94,10 +95,14 @@ def subgroups(
     formula: str | None = None,
     family: str = "gaussian",
     ngroups: int = 5,
+    dispersal: bool = True,
     cont_na: Codes = None,
     seed: int = 0,
 ) -> Subgroups:
-    """Score each combination of the columns `by` on its own, and fit any `formula` within it."""
+    """Score each combination of the columns `by` on its own, and fit any `formula` within it.
+
+    Without `dispersal`, the two figures that explain a low score are left out, which saves time.
+    """
     comparison = Comparison(original, synthetic, cont_na, groups=groups)
     rng = seeded(seed)
     names = as_names(by, "by")
@@ -111,15 +116,17 @@ def subgroups(
     )
     members = _members(grouping, comparison)
 
-    def scored(parts: list[Array], rng: Rng) -> tuple[dict[str, float], pd.DataFrame]:
+    def scored(parts: list[Array], rng: Rng) -> tuple[dict[str, float], pd.DataFrame | None]:
         within = [column.take(parts) for column in classes]
-        dispersal = _dispersal(within).set_axis([variable.name for variable in variables])
-        return _scores(within, tables, rng) | _summed_up(dispersal), dispersal
+        if not dispersal:
+            return _scores(within, tables, rng), None
+        steps = _dispersal(within).set_axis([variable.name for variable in variables])
+        return _scores(within, tables, rng) | _summed_up(steps), steps
 
     tasks = zip(members.values(), rng.spawn(len(members)), strict=True)
     found = dict(zip(members, parallel_map(lambda task: scored(*task), tasks, None), strict=True))
     rows = {label: _sizes(comparison, label, members[label]) | found[label][0] for label in members}
-    dispersals = {label: dispersal for label, (_, dispersal) in found.items()}
+    steps = {label: by_column for label, (_, by_column) in found.items()}
     frame = pd.DataFrame.from_dict(rows, "index").rename_axis("group")
     fits = {} if formula is None else dict(_regressions(comparison, members, formula, family))
     if formula is not None:
@@ -128,7 +135,7 @@ def subgroups(
         figures=frame,
         notes=tuple(comparison.notes),
         by=names,
-        by_column=pd.concat(dispersals, names=["group", "column"]),
+        by_column=pd.concat(steps, names=["group", "column"]) if dispersal else None,
         coefficients=pd.concat(fits, names=["group"]) if fits else None,
     )
 

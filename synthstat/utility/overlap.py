@@ -119,18 +119,32 @@ def ci_overlap(
     """
     require_between(level, "level", 0.01, 0.999999)
     comparison = Comparison(original, synthetic, cont_na, weights, can_weigh=not uses_r(backend))
-    release, notes = comparison.release, comparison.notes
-    model = Model(
+    model = model_in(comparison, formula, family, may_cluster=not uses_r(backend))
+    return overlap_of(model, comparison, population, level, in_r=uses_r(backend, weights))
+
+
+def model_in(comparison: Comparison, formula: str, family: str, may_cluster: bool = True) -> Model:
+    return Model(
         formula,
         family,
         comparison.frames,
-        release.cont_na,
+        comparison.release.cont_na,
         comparison.weights,
         comparison.weight_columns,
-        comparison.units.groups[:1] if comparison.has_groups and not uses_r(backend) else (),
+        comparison.units.groups[:1] if comparison.has_groups and may_cluster else (),
     )
-    if uses_r(backend, weights):
-        columns = compare_in_r(model, release, len(original), population, level, notes)
+
+
+def overlap_of(
+    model: Model,
+    comparison: Comparison,
+    population: bool = False,
+    level: float = 0.95,
+    in_r: bool = False,
+) -> Overlap:
+    release, notes, n = comparison.release, list(comparison.notes), len(comparison.frames[0])
+    if in_r:
+        columns = compare_in_r(model, release, n, population, level, notes)
         test = columns.pop("test")
         frame = pd.DataFrame(columns, pd.Index(coefficient_names(model), name="coefficient"))
         statistic, p = test if len(test) == 2 else (np.nan, np.nan)
@@ -142,12 +156,12 @@ def ci_overlap(
     else:
         effective_n = None if comparison.weights_name is None else release.effective_n
         frame, (statistic, p) = compare_fits(
-            model, release, effective_n or len(original), population, level, notes
+            model, release, effective_n or n, population, level, notes
         )
     return Overlap(
         figures=frame,
         notes=(*model.notes, *notes),
-        formula=formula,
+        formula=model.formula.text,
         level=level,
         mean_overlap=float(frame["overlap"].mean()),
         mean_abs_std_diff=float(frame["std_diff"].abs().mean()),

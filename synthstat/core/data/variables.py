@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from synthstat.core.binning import edges_passed
 from synthstat.core.data.codecs import Kind, Labels, codec_for
 from synthstat.core.data.dtypes import simplify
 from synthstat.core.errors import DataError
@@ -94,6 +95,12 @@ class Variable:
         regular = np.flatnonzero(~np.isnan(values) & ~np.isin(values, self.cont_na))
         return regular, np.array([np.bincount(p, minlength=len(values))[regular] for p in places])
 
+    def at(self, table: int, rows: Array | slice) -> Array:
+        """Some of a part, without the cost of the whole."""
+        if isinstance(self.parts, _Positions):
+            return self.parts.floats[self.parts.codes[table][rows]]
+        return self.parts[table][rows]
+
     def present(self, tables: slice = slice(None)) -> Array:
         values = np.concatenate(self.regular[tables])
         return values[~np.isnan(values)]
@@ -107,11 +114,11 @@ class Variable:
             return Classes([codes.astype(np.int32) for codes in self.parts.codes], labels)
 
         def coded(part: Array) -> Array:
-            codes = part.copy() if self.kind.has_levels else np.searchsorted(edges, part, "right")
+            codes = part.copy() if self.kind.has_levels else edges_passed(edges, part)
             for number, code in enumerate(self.cont_na, first):
                 codes[part == code] = number
             codes[np.isnan(part)] = len(labels) - 1
-            return codes.astype(np.int32)
+            return codes.astype(np.int32, copy=False)
 
         return Classes(list(map(coded, self.parts)), labels)
 
@@ -193,11 +200,18 @@ def _pool_labels(name: Name, columns: Sequence[pd.Series]) -> Variable:
                 position[label] = by_meaning.setdefault(_meaning(label), len(levels))
                 if position[label] == len(levels):
                     levels.append(label)
-    dtype, gap = np.min_scalar_type(len(levels)), len(levels)
-    codes = [np.array([*map(position.get, labels), gap], dtype).take(own) for labels, own in coded]
+    codes = [_moved(own, [*map(position.get, labels)], len(levels)) for labels, own in coded]
     parts = _Positions(codes, len(levels))
     is_ordered = isinstance(columns[0].dtype, pd.CategoricalDtype) and columns[0].cat.ordered
     return Variable(name, Kind.ORDINAL if is_ordered else Kind.CATEGORY, parts, tuple(levels))
+
+
+def _moved(codes: Array, places: list[Any], gap: int) -> Array:
+    """Give each code's place, and `gap` for -1."""
+    dtype = np.min_scalar_type(gap)
+    if places == [*range(len(places))]:  # the usual case, and far quicker
+        return np.minimum(codes.astype(dtype), gap)
+    return np.array([*places, gap], dtype).take(codes)
 
 
 def _labels_and_codes(column: pd.Series) -> tuple[list[object], Array]:

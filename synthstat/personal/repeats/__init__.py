@@ -11,6 +11,7 @@ import pandas as pd
 
 from synthstat.core.data.codecs import codec_for
 from synthstat.core.data.grouping import first_rows
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array
 from synthstat.core.units import MANY
 from synthstat.personal.recognition import Finding, Values
@@ -31,8 +32,12 @@ _FEW_ROWS = 12
 
 def find_units(data: pd.DataFrame) -> Array | None:
     """Number the unit of each row from 0, or give None if no two rows seem to share one."""
-    columns = [Values(name, codec_for(column)) for name, column in data.items()]
-    return units_in({column: column.finding() for column in columns})
+
+    def examined(column: pd.Series) -> tuple[Values, Finding | None]:
+        values = Values(column.name, codec_for(column))
+        return values, values.finding()
+
+    return units_in(dict(parallel_map(examined, (column for _, column in data.items()), n_jobs=2)))
 
 
 def are_plainly_repeated(units: Array) -> bool:

@@ -10,6 +10,7 @@ from synthstat.core.data.codecs import Kind, codec_for
 from synthstat.core.data.column import Column
 from synthstat.core.data.table import Table
 from synthstat.core.data.variables import Variable, pool
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Names
 from synthstat.plan import Plan, Step
 from synthstat.risk.matching import Exposure
@@ -40,18 +41,23 @@ def encode(exposure: Exposure, plan: Plan, steps: Sequence[Step], targets: Names
         spikes = pool(name, [exposure.frames[0][name]], plan.semicont.get(name, ())).cont_na
         columns.append(Column(name, codec, codec.cells, variable.cont_na, spikes))
     tables = [Table(columns, len(frame)) for frame in exposure.frames]
-    for variable, column in zip(variables, columns, strict=True):
-        tables[0].adopt(column.name, column.codec.cells)
+
+    def fill(variable: Variable) -> None:
+        codec = tables[0].columns[variable.name].codec
+        tables[0].adopt(variable.name, codec.cells)
         for number, table in enumerate(tables[1:], start=1):
-            table.adopt(column.name, column.codec.convert(_series(variable, number))[0])
+            table.adopt(variable.name, codec.convert(_series(variable, number))[0])
+
+    parallel_map(fill, variables, n_jobs=2)
     return tables
 
 
 def _series(variable: Variable, table: int) -> pd.Series:
-    values = variable.parts[table]
     if not variable.kind.has_levels:
-        return pd.Series(values)
-    codes, is_ordered = np.nan_to_num(values, nan=-1).astype(int), variable.kind is Kind.ORDINAL
+        return pd.Series(variable.parts[table])
+    values, places = variable.ranks
+    codes = np.nan_to_num(values, nan=-1).astype(np.int32).take(places[table])
+    is_ordered = variable.kind is Kind.ORDINAL
     return pd.Series(pd.Categorical.from_codes(codes, range(len(variable.levels)), is_ordered))
 
 

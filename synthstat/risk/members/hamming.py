@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Rng
 from synthstat.evaluation.roc import TAIL
 from synthstat.risk.members.register import Register
@@ -19,13 +20,12 @@ def distances(register: Register) -> dict[str, Array]:
     ways = {"exact": [column.exact for column in register.columns]}
     if any(c.is_number and c.classes < len(c.counts) for c in register.columns):
         ways["grouped"] = [column.coarse for column in register.columns]
-    return {
-        way: nearest(
-            [codes[register.targets] for codes in columns],
-            [codes[register.size :] for codes in columns],
-        ).distance
-        for way, columns in ways.items()
-    }
+
+    def least(columns: list[Array]) -> Array:
+        targets = [codes[register.targets] for codes in columns]
+        return nearest(targets, [codes[register.size :] for codes in columns]).distance
+
+    return dict(zip(ways, parallel_map(least, ways.values(), n_jobs=2), strict=True))
 
 
 def shares(counts: Array) -> Array:

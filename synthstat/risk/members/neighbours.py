@@ -9,6 +9,7 @@ from itertools import zip_longest
 import numpy as np
 
 from synthstat.core.parallel.threads import parallel_map
+from synthstat.core.records import maybe_among, scrambled
 from synthstat.core.types import Array, Rng
 from synthstat.risk.members.register import Coded, Register
 
@@ -56,16 +57,27 @@ def _key(register: Register, order: Array, leader: Coded | None) -> Array:
 
 def _beside(register: Register, key: Array) -> tuple[Array, Array]:
     """Give the rows of the release, and those of the register, that sort next to each target."""
-    listed = np.argsort(key[: register.size])
+    sought = key[register.targets]
+    listed = _sorted_near(key[: register.size], sought, _WINDOW.size * register.largest_unit)
     if register.has_repeats:  # or a unit's own rows would fill the window
         listed = listed[np.diff(register.units[listed], prepend=-1) != 0]
-    released = register.size + np.argsort(key[register.size :])
+    released = register.size + _sorted_near(key[register.size :], sought, _WINDOW.size)
 
     def window(order: Array) -> Array:
-        at = key[order].searchsorted(key[register.targets])
+        at = key[order].searchsorted(sought)
         return order[(at[:, None] + _WINDOW).clip(0, len(order) - 1)].astype(np.int32)
 
     return window(released), window(listed)
+
+
+def _sorted_near(key: Array, sought: Array, reach: int) -> Array:
+    """Sort at least the rows within `reach` of those sought. Bare keys sort much more quickly."""
+    if 2 * reach * len(sought) > len(key) // 4:
+        return np.argsort(key)
+    ordered = np.sort(key)
+    near = (ordered.searchsorted(np.sort(sought))[:, None] + np.arange(-reach, reach)).ravel()
+    some = maybe_among(scrambled(key), scrambled(ordered.take(near, mode="clip")))
+    return some[np.argsort(key[some])]
 
 
 class _Similarity:

@@ -46,7 +46,8 @@ class Register:
         self.units, self.targets, self.size = units, targets, len(units)
         self.columns = [self._coded(variable, table, ngroups) for variable in variables]
         self.released = len(self.columns[0].exact) - self.size
-        self.has_repeats = int(units.max()) + 1 < len(units)
+        self.largest_unit = int(np.bincount(units).max())
+        self.has_repeats = self.largest_unit > 1
 
     def _coded(self, variable: Variable, table: int, ngroups: int) -> Coded:
         values, places = variable.ranks
