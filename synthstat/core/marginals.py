@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthstat.core.crosstab import is_dense, joint_cells
+from synthstat.core.crosstab import is_dense, joint_cells, packed
 from synthstat.core.data.variables import Classes
 from synthstat.core.types import Array
 
 _ROWS_PER_CELL = 50  # so that a margin takes little time beside a pass over the rows
 _LARGEST_BUNDLE = 256
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 50_000
 
 
 class Marginal(NamedTuple):
@@ -93,9 +93,6 @@ def _dense_counts(columns: Sequence[Array], sizes: Sequence[int], weights: Array
     step = max(_ROWS_AT_ONCE, len(counts))
     for start in range(0, len(columns[0]), step):
         rows = slice(start, start + step)
-        cell = columns[0][rows].astype(np.int32)
-        for column, size in zip(columns[1:], sizes[1:], strict=True):
-            cell *= size
-            cell += column[rows]
+        cell = packed([column[rows] for column in columns], sizes)
         counts += np.bincount(cell, None if weights is None else weights[rows], len(counts))
     return counts

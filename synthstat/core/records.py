@@ -28,8 +28,10 @@ def scrambled(numbers: Array, key: int = 0) -> Array:
 def row_hashes(columns: Sequence[Array]) -> Array:
     """Give a number that is the same for equal rows, of columns that hold whole numbers."""
     hashes = np.zeros(len(columns[0]), np.uint64)
-    for position, column in enumerate(columns):
-        hashes += cell_hashes(column, position)
+    for start in range(0, len(hashes), _FITS_IN_CACHE):
+        rows = slice(start, start + _FITS_IN_CACHE)
+        for position, column in enumerate(columns):
+            hashes[rows] += cell_hashes(column[rows], position)
     return hashes
 
 
@@ -45,7 +47,9 @@ def maybe_among(hashes: Array, sought: Array) -> Array:
     mask = np.uint64((_SIEVE_PER_HASH << len(sought).bit_length()) - 1)
     is_possible = np.zeros(int(mask) + 1, bool)
     is_possible[sought & mask] = True
-    return np.flatnonzero(is_possible.take((hashes & mask).view(np.int64)))
+    pieces = np.array_split(hashes, 1 + len(hashes) // _FITS_IN_CACHE)
+    found = [is_possible.take((piece & mask).view(np.int64)) for piece in pieces]
+    return np.flatnonzero(np.concatenate(found))
 
 
 class Records:

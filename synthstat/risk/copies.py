@@ -57,8 +57,8 @@ def exact_matches(
     exposure = Exposure(original, synthetic, holdout=holdout, groups=groups)
     rng, variables = seeded(seed), exposure.variables(columns)
     hashes, owners = _Hashes(variables), exposure.units.for_uniques(exposure.frames[0])
-    both = (lambda: hashes.rows, lambda: hashes.with_shuffled_columns(rng))
-    rows, shuffled = parallel_map(lambda hashed: _Matches(hashed(), owners), both, n_jobs=2)
+    both = hashes.rows, hashes.with_shuffled_columns(rng)
+    rows, shuffled = parallel_map(lambda hashed: _Matches(hashed, owners), both, n_jobs=2)
     held = {} if holdout is None else {"_holdout": -1}
     sides = {"": 0, **held}
     sought = {side: _sought(rows.is_unique(side), exposure, seed) for side in sides.values()}
@@ -110,7 +110,8 @@ class _Hashes:
 
     def with_shuffled_columns(self, rng: Rng) -> list[Array]:
         """Only the original stays as it is."""
-        shuffled = [list(map(rng.permutation, places[1:])) for places in self._places]
+        tasks = zip(rng.spawn(len(self)), self._places, strict=True)
+        shuffled = parallel_map(lambda task: [*map(task[0].permutation, task[1][1:])], tasks, None)
         return [self.rows[0], *map(row_hashes, zip(*shuffled, strict=True))]
 
 

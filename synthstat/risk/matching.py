@@ -150,18 +150,17 @@ class Exposure(Comparison):
 
 def _undo_storage(variable: Variable, sets: Sequence[int], error: float) -> Variable:
     """A real value that was stored with fewer digits is still that value."""
-    parts = list(variable.parts)
-    real = np.unique(np.concatenate([p for table, p in enumerate(parts) if table not in sets]))
-    real = real[~np.isnan(real)]
-
-    def restored(values: Array) -> Array:
-        nearest = real[nearest_rank(real, values)]
-        return np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
-
-    for table in sets if len(real) else ():
-        if not np.array_equal(restored(made := np.unique(parts[table])), made, equal_nan=True):
-            parts[table] = restored(parts[table])
-    return replace(variable, parts=parts)
+    values, places = variable.ranks
+    is_real = np.zeros(len(values), bool)
+    for place in (place for table, place in enumerate(places) if table not in sets):
+        is_real[place] = True
+    if not len(real := values[is_real & ~np.isnan(values)]):
+        return variable
+    nearest = real[nearest_rank(real, values)]
+    restored = np.where(np.abs(nearest - values) <= error * np.abs(nearest), nearest, values)
+    if np.array_equal(restored, values, equal_nan=True):
+        return variable
+    return replace(variable, parts=[restored[place] for place in places])
 
 
 def exact_classes(variable: Variable, ngroups: int | None = None) -> Classes:

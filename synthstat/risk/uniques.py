@@ -8,6 +8,7 @@ import pandas as pd
 from synthstat.core.data.codecs import Kind
 from synthstat.core.data.variables import Variable
 from synthstat.core.errors import as_names, listing, require_between, require_whole
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.result import Measure
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Names
@@ -137,29 +138,31 @@ def rare_values(
     Such a value, as the top income, can name a person by itself.
     """
     require_whole(rarity, "rarity")
-    exposure, rows = Exposure(original, synthetic, cont_na, groups=groups), {}
-    draws = sum(map(len, exposure.release.frames))
-    for variable in exposure.variables(columns):
+    exposure = Exposure(original, synthetic, cont_na, groups=groups)
+    draws, owners = sum(map(len, exposure.release.frames)), exposure.owners(0)
+
+    def figures(variable: Variable) -> dict[str, float]:
         values, (counts, *made) = variable.frequencies()
         values, is_reused = values[counts > 0], np.any(made, axis=0)[counts > 0]
         counts = counts[counts > 0]
-        is_rare = count_units(variable.ranks[1][0], exposure.owners(0))[values] <= rarity
+        is_rare = count_units(variable.ranks[1][0], owners)[values] <= rarity
         chances = 1 - (1 - counts[is_rare] / len(original)) ** draws
         ends = (
             np.unique([0, len(values) - 1])
             if len(values) and not variable.kind.has_levels
             else np.arange(0)
         )
-        rows[variable.name] = {
+        return {
             "rare": is_rare.sum(),
             "reused": percent(is_rare & is_reused, is_rare),
             "resampled": percent(chances, is_rare),
             "rare_extremes": is_rare[ends].sum(),
             "extremes_reused": (is_rare & is_reused)[ends].sum(),
         }
-    frame = pd.DataFrame(
-        list(rows.values()), pd.Index(list(rows), name="column", tupleize_cols=False)
-    )
+
+    variables = exposure.variables(columns)
+    index = pd.Index([variable.name for variable in variables], name="column", tupleize_cols=False)
+    frame = pd.DataFrame(parallel_map(figures, variables, n_jobs=2), index)
     return RareValues(
         figures=frame,
         notes=note_gaps(frame, exposure.notes, "those columns have no rare value"),

@@ -9,8 +9,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
+from synthstat.core.crosstab import packed
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Rng
-from synthstat.risk.members.register import Register
+from synthstat.risk.members.register import Coded, Register
 
 _MOST_TABLES, _LEAST_TABLES = 240, 60
 _MOST_ROWS_COUNTED = 2 * 10**8  # over all tables
@@ -35,10 +37,9 @@ def rare_values(register: Register) -> Array:
 
 def from_tables(register: Register, rng: Rng) -> dict[str, Array]:
     """Run the two attacks that rest on the same cross-tabulations."""
-    excess = np.zeros(len(register.targets))
+    excess, tables = np.zeros(len(register.targets)), _tables(register, rng)
     places, weights, gaps, start = [], [], [], 0
-    for cell in _tables(register, rng):
-        found = _count(register, cell)
+    for found in parallel_map(lambda one: _count(register, _cells(one)), tables, n_jobs=2):
         excess += _excess(register, found)
         place, first = _renumbered(found.cell)
         weight = 1 / np.sqrt(found.listed + 1.0)
@@ -73,22 +74,22 @@ def _excess(register: Register, found: _Cells) -> Array:
     return (np.sqrt(found.released + 0.375) - np.sqrt(expected + 0.375)) / (expected + 1)
 
 
-def _tables(register: Register, rng: Rng) -> Iterator[Array]:
-    """Yield each row's cell in tables of two to four columns, chosen at random if they are many."""
+def _tables(register: Register, rng: Rng) -> Iterator[list[Coded]]:
+    """Yield tables of two to four columns, chosen at random if they are many."""
     columns, rows = register.columns, register.size + register.released
     left = int(np.clip(_MOST_ROWS_COUNTED // rows, _LEAST_TABLES, _MOST_TABLES))
     sizes = [ways for ways in _WAYS if ways <= len(columns)] or [1]
     for done, ways in enumerate(sizes):
         chosen = _some_combinations(len(columns), ways, left // (len(sizes) - done), rng)
         left -= len(chosen)
-        for first, *others in chosen:
-            cell = columns[first].coarse.astype(np.int64)
-            size = columns[first].classes
-            for column in (columns[other] for other in others):
-                cell *= column.classes
-                cell += column.coarse
-                size *= column.classes
-            yield cell if size <= _CELLS_PER_ROW * rows else cell % (_CELLS_PER_ROW * rows + 1)
+        yield from ([columns[position] for position in table] for table in chosen)
+
+
+def _cells(table: list[Coded]) -> Array:
+    sizes = [column.classes for column in table]
+    cell = packed([column.coarse for column in table], sizes)
+    room = _CELLS_PER_ROW * len(cell)
+    return cell if math.prod(sizes) <= room else cell % (room + 1)
 
 
 def _some_combinations(count: int, ways: int, most: int, rng: Rng) -> list[tuple[int, ...]]:

@@ -4,10 +4,12 @@ Neighbours are sought beside the person in several sortings of the rows. That ta
 proportion to the rows, and a copy is always found.
 """
 
+import math
 from itertools import zip_longest
 
 import numpy as np
 
+from synthstat.core.crosstab import packed
 from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.records import maybe_among, scrambled
 from synthstat.core.types import Array, Rng
@@ -43,16 +45,13 @@ def from_neighbours(register: Register, rng: Rng) -> dict[str, Array]:
 
 def _key(register: Register, order: Array, leader: Coded | None) -> Array:
     """Sort by the exact values of the `leader`, and then by the classes of columns in `order`."""
-    key, room = np.zeros(register.size + register.released, np.int64), 2**63
-    if leader:
-        key += leader.exact
-        room //= len(leader.counts)
+    codes, sizes = ([leader.exact], [len(leader.counts)]) if leader else ([], [])
     for column in (register.columns[position] for position in order):
-        if (room := room // column.classes) == 0:
+        if math.prod(sizes) * column.classes >= 2**63:
             break
-        key *= column.classes
-        key += column.coarse
-    return key
+        codes.append(column.coarse)
+        sizes.append(column.classes)
+    return packed(codes, sizes)
 
 
 def _beside(register: Register, key: Array) -> tuple[Array, Array]:

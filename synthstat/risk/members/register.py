@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from synthstat.core.data.variables import Variable
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array
 
 
@@ -44,7 +45,7 @@ class Register:
         self, variables: Sequence[Variable], table: int, units: Array, targets: Array, ngroups: int
     ) -> None:
         self.units, self.targets, self.size = units, targets, len(units)
-        self.columns = [self._coded(variable, table, ngroups) for variable in variables]
+        self.columns = parallel_map(lambda v: self._coded(v, table, ngroups), variables, n_jobs=2)
         self.released = len(self.columns[0].exact) - self.size
         self.largest_unit = int(np.bincount(units).max())
         self.has_repeats = self.largest_unit > 1
