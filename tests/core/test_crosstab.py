@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from synthstat.core.binning import quantile_groups
-from synthstat.core.crosstab import CrossTable
+from synthstat.core.crosstab import CrossTable, packed
 
 
 @pytest.mark.parametrize("largest", [9, 4_000_000_000])
@@ -23,3 +23,9 @@ def test_groups_are_even_and_keep_ties_together():
     assert (
         quantile_groups(np.array([1, 2, 3, 9, 9, 9, 9, 9, 9, 9]), 2).tolist() == [0] * 3 + [1] * 7
     )
+
+
+def test_packed_codes_are_the_positions_in_the_full_table(rng):
+    for sizes in ([7, 300, 2], [2**20, 2**30, 5]):
+        codes = rng.integers(sizes, size=(120_000, 3)).T
+        assert np.array_equal(packed(list(codes), sizes), np.ravel_multi_index(codes, sizes))

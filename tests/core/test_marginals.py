@@ -11,7 +11,7 @@ SIZES = [2, 3, 16, 16, 2, 5, 900, 700]
 
 
 @pytest.mark.parametrize("ways", [1, 2, 3])
-@pytest.mark.parametrize("rows", [40, 30_000])
+@pytest.mark.parametrize("rows", [40, 60_000])
 def test_each_margin_is_the_table_of_its_columns(rng, ways, rows):
     files = [pd.DataFrame(rng.integers(SIZES, size=(n, len(SIZES)))) for n in (rows, rows // 2, 0)]
     weights = [rng.integers(3, size=rows) / 2, None, None]
