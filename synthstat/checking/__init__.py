@@ -20,8 +20,9 @@ from synthstat.core.result import Result
 from synthstat.core.types import Array, Name
 from synthstat.io.metadata import declared_missing
 from synthstat.personal import headings
-from synthstat.personal.recognition import Kind, Values
+from synthstat.personal.recognition import Values
 from synthstat.personal.repeats import units_in
+from synthstat.personal.stand_ins import STAND_INS
 from synthstat.rules import Require, Rule
 
 _CODED = (
@@ -102,7 +103,7 @@ def check(data: pd.DataFrame) -> Check:
             evidence = (
                 f"It has {column.is_own.sum():,} distinct values of the kind {kind.kind.value!r}."
             )
-            action = "made up in part" if kind.kind in (Kind.POSTCODE, Kind.TEXT) else "replaced"
+            action = "made up in part" if kind.kind in STAND_INS else "replaced"
             found.append(
                 Finding(column.name, "personal", evidence, f"{action} unasked", kind.is_plain)
             )

@@ -25,12 +25,13 @@ from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.types import Array, Name
 from synthstat.core.units import MANY, count_units
+from synthstat.evaluation.made_up import by_stem, made_up_note
 from synthstat.evaluation.release import Release, Synthetic, weights_of
 from synthstat.evaluation.units import Groups, Layout, Units
 from synthstat.io.align_names import matched
 from synthstat.io.metadata import declared_missing
 from synthstat.personal.headings import is_named_like_id
-from synthstat.personal.recognition import Kind as FieldKind
+from synthstat.personal.stand_ins import STAND_INS
 from synthstat.result import Synthesis
 
 Columns = Iterable[Name] | None
@@ -61,6 +62,7 @@ class Comparison:
     ) -> None:
         original, self.notes = as_frame(original, "The original"), list[Note]()
         self.release = Release.of(synthetic, cont_na).matched_to(original, self.notes)
+        self._given_notes = synthetic.notes if isinstance(synthetic, Synthesis) else ()
         stated = synthetic.cont_na if isinstance(synthetic, Synthesis) else {}
         if cont_na is None and not (isinstance(synthetic, Synthesis) and synthetic.methods):
             declared = {
@@ -170,12 +172,23 @@ class Comparison:
         require_columns([name], self.frames[0].columns, option)
         if not all(name in frame for frame in self.frames):
             raise DataError(f"The column {name!r} is not in every table.")
-        variable = pool(
-            name, [frame[name] for frame in self.frames], self.release.cont_na.get(name, ())
-        )
+        variable = self._pooled(name)
+        if stems := self._stems(variable):
+            variable, note = stems, made_up_note(name)
+            self.notes += [] if note in self.notes else [note]
         if variable.kind.has_levels and not (shares_values(variable) or self._by_chance(variable)):
             self._on_no_common_label(name)
         return variable
+
+    def _pooled(self, name: Name) -> Variable:
+        columns = [frame[name] for frame in self.frames]
+        return pool(name, columns, self.release.cont_na.get(name, ()))
+
+    def _stems(self, variable: Variable) -> Variable | None:
+        if variable.name not in self.release.methods:  # other tools make up nothing that we know
+            return None
+        is_sure = made_up_note(variable.name) in self._given_notes
+        return by_stem(variable, self.frames, len(self.sets), self.units, is_sure)
 
     def sets_share_values(self, variable: Variable) -> bool:
         return shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1]))
@@ -235,7 +248,9 @@ class Comparison:
         if name in self.release.identifiers or name in self.units.keys:
             return True
         found = self.units.field(self.frames[0], name)
-        if not found or found.kind in (FieldKind.POSTCODE, FieldKind.TEXT):
+        if not found or found.kind in STAND_INS:
+            if found and all(name in f for f in self.frames) and self._stems(self._pooled(name)):
+                return False
             is_text = pd.api.types.infer_dtype(column) in ("string", "categorical")
             return is_text and column.nunique() >= max(
                 _MANY_LEVELS, _NEARLY_UNIQUE * column.count()

@@ -32,7 +32,7 @@ class Units:
         made: SynthesisInfo | None = None,
     ) -> None:
         self._original, self._found = original, dict[int, tuple[pd.DataFrame, Array]]()
-        self._fields: dict[Name, Finding | None] = {}
+        self._recognised: dict[Name, Finding | None] = {}
         self._given = None if groups is None else as_names(groups, "groups")
         require_columns(self._given or (), original.columns, "`groups`")
         require_columns([] if time is None else [time], original.columns, "`time`")
@@ -71,7 +71,7 @@ class Units:
 
     def field(self, frame: pd.DataFrame, name: Name) -> Finding | None:
         """Say what personal field a column is. The original's are looked at only once."""
-        known = self._fields if frame is self._original else {}
+        known = self._recognised if frame is self._original else {}
         return known[name] if name in known else known.setdefault(name, recognise(frame[name]))
 
     def of(self, frame: pd.DataFrame) -> Array:

@@ -88,6 +88,10 @@ def recognise(column: pd.Series) -> Finding | None:
     return Values(column.name, codec_for(column)).finding()
 
 
+def is_named_like_postcode(name: Name) -> bool:
+    return headings.mentions(name, _HEADINGS[Kind.POSTCODE])
+
+
 def is_placeholder(value: object) -> bool:
     """A placeholder, such as "none" or 999999999, stands where someone has no value."""
     return bool(_PLACEHOLDER.fullmatch(as_text(value)))
@@ -184,7 +188,7 @@ class Values:
         """`values` are whole, and are those of the rows in order."""
         name, is_named = self.name, headings.is_named_like_id(self.name)
         is_measured = headings.is_named_like_amount(name) or headings.is_named_like_time(name)
-        is_postcode = headings.mentions(name, _HEADINGS[Kind.POSTCODE])
+        is_postcode = is_named_like_postcode(name)
         if is_named or is_postcode or self.is_declared or values.max() >= 10**6:
             if is_postcode:
                 return Finding(Kind.POSTCODE, False) if self._is_sparse() else None
@@ -215,7 +219,7 @@ class Values:
         if rarity.distinct < FEW:
             return None
         has_digits = share_matching(r".*\d.*", texts) >= 0.8
-        is_postal = headings.mentions(name, _HEADINGS[Kind.POSTCODE]) and has_digits
+        is_postal = is_named_like_postcode(name) and has_digits
         if is_postal or share_matching(POSTCODE, texts) >= 0.8:
             return Finding(Kind.POSTCODE, False) if self._is_sparse() else None
         if headings.mentions(name, _HEADINGS[Kind.PHONE]) and share_matching(

@@ -5,7 +5,7 @@ For a postcode that label is its district. For a rare text it is its most tellin
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -19,7 +19,7 @@ from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW, MANY, count_units
 from synthstat.personal.fields import as_dtype, bare
 from synthstat.personal.patterns import Pattern, Patterns, Taken
-from synthstat.personal.recognition import POSTCODE, Values, as_text
+from synthstat.personal.recognition import POSTCODE, Kind, Values, as_text
 
 _MARK = "\x1f"  # it starts a label that is to be completed
 _TRIES = 8
@@ -77,8 +77,7 @@ class Postcodes(_Completion):
     def of(cls, column: Values, dtype: Any, units: Array) -> tuple[Self, Coarsened]:
         texts = np.array(list(map(as_text, column.levels.tolist())), object)
         sample = column.sample(column.is_own)
-        is_british = sum(bool(re.fullmatch(POSTCODE, text)) for text in sample) > len(sample) / 2
-        cut = 3 if is_british else max(1, int(np.median(list(map(len, sample)))) // 2)
+        cut = _length_after_district(sample)
         districts = np.array([text[:-cut] for text in texts], object)
         is_common = _units_with(districts, column.codes, units) >= MANY
         is_kept = ~column.is_own & (_units_with(texts, column.codes, units) >= FEW)
@@ -149,6 +148,31 @@ class Texts(_Completion):
         start = _walk(self.before, keyword, most, rng)[::-1] if keyword else []
         words = [*start, keyword, *_walk(self.after, keyword, most, rng)]
         return " ".join(filter(None, words)) or _NO_WORDS
+
+
+STAND_INS: dict[Kind, type[Postcodes | Texts]] = {Kind.POSTCODE: Postcodes, Kind.TEXT: Texts}
+
+
+def stem_finder(column: Values, kind: Kind, units: Array) -> Callable[[str], str | None]:
+    """Give a rule for the district or keyword of any value, which is "" if it has no common one.
+
+    It gives None for a value that the models see as it is.
+    """
+    seen = STAND_INS[kind].of(column, object, units)[1]
+    rows = dict(zip(seen.levels, np.bincount(seen.cells.values[~seen.cells.missing]), strict=False))
+    cut = _length_after_district(column.sample(column.is_own))
+
+    def stem(text: str) -> str | None:
+        parts = [text[:-cut]] if kind is Kind.POSTCODE else _WORD.findall(text)
+        known = sorted((rows[_MARK + part], part) for part in parts if _MARK + part in rows)
+        return None if text in rows else known[0][1] if known else ""
+
+    return stem
+
+
+def _length_after_district(sample: list[str]) -> int:
+    is_british = sum(bool(re.fullmatch(POSTCODE, text)) for text in sample) > len(sample) / 2
+    return 3 if is_british else max(1, int(np.median(list(map(len, sample)))) // 2)
 
 
 def _walk(neighbours: dict[str, dict[str, int]], word: str, most: int, rng: Rng) -> list[str]:

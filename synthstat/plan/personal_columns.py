@@ -21,13 +21,13 @@ from synthstat.personal.patterns import Taken
 from synthstat.personal.people import Naming
 from synthstat.personal.recognition import Kind, Values, as_text
 from synthstat.personal.repeats import units_in
-from synthstat.personal.stand_ins import Postcodes, Texts
+from synthstat.personal.stand_ins import STAND_INS, Postcodes, Texts
 from synthstat.plan.settings import Settings
 
 _FROM_LISTS = (Kind.FORENAME, Kind.SURNAME, Kind.NAME, Kind.EMAIL, Kind.ADDRESS, Kind.COMPANY)
-_STAND_INS: dict[Kind, tuple[type[Postcodes | Texts], str]] = {
-    Kind.POSTCODE: (Postcodes, "It holds postcodes. Districts are modelled, and the rest made up."),
-    Kind.TEXT: (Texts, "It is free text. Rare texts are composed anew from common words."),
+_TREATMENTS = {
+    Kind.POSTCODE: "It holds postcodes. Districts are modelled, and the rest made up.",
+    Kind.TEXT: "It is free text. Rare texts are composed anew from common words.",
 }
 _NOTICEABLE = 0.02  # the share of rows that repeat
 
@@ -75,7 +75,7 @@ class PersonalColumns:
                 )
         kinds = {name: found.kind for name, found in self._found.items() if found}
         guessed = (
-            n for n in kinds if kinds[n] not in _STAND_INS and method.get(n, Keep()) == Keep()
+            n for n in kinds if kinds[n] not in STAND_INS and method.get(n, Keep()) == Keep()
         )
         return {
             name: Fake(kinds[name].value) if kinds.get(name) in _FROM_LISTS else Fresh()
@@ -116,10 +116,8 @@ class PersonalColumns:
                 continue
             if not found and name not in self._settings.method:
                 self._respell(column, units)
-            elif (
-                found and found.kind in _STAND_INS and name not in {*bound, *self._settings.method}
-            ):
-                kind, message = _STAND_INS[found.kind]
+            elif found and found.kind in STAND_INS and name not in {*bound, *self._settings.method}:
+                kind, message = STAND_INS[found.kind], _TREATMENTS[found.kind]
                 stand_ins[name], self._codecs[name] = kind.of(column, dtypes[name], units)
                 self.notes.append(
                     Note(name, found.kind, f"{message} A `method` for it undoes that.")

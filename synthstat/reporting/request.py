@@ -15,6 +15,7 @@ from synthstat.core.errors import PlanError, as_values, listing, require_columns
 from synthstat.core.memory import require_room
 from synthstat.core.types import Name, Names
 from synthstat.evaluation.comparison import Codes, Comparison
+from synthstat.evaluation.made_up import made_up_note
 from synthstat.evaluation.release import Release
 from synthstat.evaluation.units import Units
 from synthstat.io.align_names import respellings
@@ -150,16 +151,16 @@ class Candidate:
         return {**self.options, "groups": self.units}
 
     @cached_property
-    def joined(self) -> pd.DataFrame:
+    def joined(self) -> Synthesis:
         """This is all the sets as one table, which is what an intruder has."""
         sets = self.comparison.frames[1:]
         if len(sets) == 1:
-            return sets[0]
+            return self.as_release(*sets)
         joined = pd.concat(sets, ignore_index=True)
         for key in (key for key in self.units.keys[:1] if key in joined):  # sets may share keys
             numbers = [group_numbers(frame, [key]) * len(sets) + i for i, frame in enumerate(sets)]
             joined[key] = np.concatenate(numbers)
-        return joined
+        return self.as_release(joined)
 
     @cached_property
     def least_rows(self) -> int:
@@ -178,9 +179,9 @@ class Candidate:
 
     def as_release(self, *frames: pd.DataFrame) -> Synthesis:
         """Other tables in the place of the sets: samples of them, or real people as a control."""
-        if self.synthesis:
-            return replace(self.synthesis, frames=frames)
-        return Synthesis.from_frames(frames)
+        made = self.synthesis or Synthesis(frames, **self.release.facts)
+        made_up = tuple(note for note in self.comparison.notes if note == made_up_note(note.column))
+        return replace(made, frames=frames, notes=made_up)
 
     def levels_in(self, name: Name) -> int:
         """0 for a column that is not scored or is on a scale."""

@@ -149,7 +149,8 @@ def _groups(findings: Findings, names: Names) -> list[Json]:
     codes_left = {name: codes for name, codes in c.cont_na.items() if name not in names}
     options: Json = {"columns": list(c.variables), "cont_na": codes_left, "seed": c.brief.seed}
     options |= {"groups": c.units.with_stand_in(frames[0]), "dispersal": False}
-    frame = findings.keep(utility.subgroups(frames[0], frames[1:], names, **options)).to_frame()
+    result = utility.subgroups(frames[0], c.as_release(*frames[1:]), names, **options)
+    frame = findings.keep(result).to_frame()
     if (frame["units"] < least).all():
         raise DataError(f"No group has {least} people. Use fewer or coarser columns.")
     if (frame["units"] < least).any():

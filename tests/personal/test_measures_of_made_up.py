@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import synthstat as ss
+
+JOBS = ["teacher", "nurse", "driver", "baker", "clerk", "farmer", "judge", "miner"]
+FORMS = {
+    "postcode": lambda area, own: f"EH{area + 1} {own % 9 + 1}A{'BDEFGHJLNP'[own % 10]}",
+    "zip": lambda area, own: 10_000 + 700 * area + own % 40,
+    "job_description": lambda area, own: f"I work as a {JOBS[area]} at branch {own}",
+}
+STEMS = {
+    "postcode": lambda column: column.str[:-4],
+    "zip": lambda column: (column // 100).astype(str),
+    "job_description": lambda column: column.str.extract(f"({'|'.join(JOBS)})", expand=False),
+}
+
+
+def survey(rng, name, n=1000):
+    area, own = rng.integers(len(JOBS), size=n), rng.integers(10_000, size=n)
+    is_ill = rng.random(n) < 0.1 + 0.8 * (area % 2)
+    columns = {"age": rng.integers(18, 90, n), "ill": np.where(is_ill, "yes", "no")}
+    return pd.DataFrame({name: list(map(FORMS[name], area.tolist(), own.tolist())), **columns})
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_the_measures_see_what_they_would_in_files_recoded_by_hand(rng, name):
+    data = survey(rng, name)
+    syn = ss.synthesize(data, "cart", seed=1)
+    assert not syn[0][name].isin(data[name]).any()
+    recoded = [frame.assign(**{name: STEMS[name](frame[name])}) for frame in (data, syn[0])]
+    for measure, options, figure, margin in (
+        (ss.risk.cap, {"keys": [name], "target": "ill"}, "DCAP", 0.5),
+        (ss.risk.bayesian, {"target": "ill"}, "R", 0.02),
+        (ss.utility.k_marginal, {}, "score", 2),
+    ):
+        found, expected = (
+            measure(*files, **options).to_frame() for files in ((data, syn), recoded)
+        )
+        assert found[figure].item() == pytest.approx(expected[figure].item(), abs=margin)
+
+
+def test_a_report_on_a_stored_release_compares_its_control_alike(rng, tmp_path):
+    data, holdout = survey(rng, "postcode"), survey(rng, "postcode")
+    ss.write(ss.synthesize(data, "cart", seed=1), tmp_path / "made.parquet")
+    made = ss.read(tmp_path / "made.parquet")
+
+    def sections(original, synthetic, held):
+        options = {"holdout": held, "measures": ["k_marginal", "copies"]}
+        found = ss.report(original, synthetic, **options).to_dict()["candidates"][0]["sections"]
+        return found["k_marginal"]["holdout"], found["copies"]["UEM"]
+
+    recoded = (f.assign(postcode=f["postcode"].str[:-4]) for f in (data, made, holdout))
+    assert sections(data, made, holdout) == pytest.approx(sections(*recoded))
+
+
+def test_real_postcodes_in_a_release_are_matched_whole(rng):
+    data = survey(rng, "postcode")
+    syn = ss.synthesize(data, {"postcode": "sample", ...: "cart"}, seed=1)
+    found = ss.risk.exact_matches(data, syn).to_frame()["copies"].item()
+    assert found == pytest.approx(100 * len(syn[0].merge(data.drop_duplicates())) / len(data))
