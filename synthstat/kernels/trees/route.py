@@ -24,7 +24,6 @@ def route(
         for i in range(count):
             going[i] = first + i
         while count:
-            still = 0
             for position in range(count):
                 i = going[position]
                 place = leaves[i]
@@ -34,7 +33,9 @@ def route(
                 if not nodes[place, SEEN] >> bit & 1:
                     side = _unusual_side(nodes, place, levels, code, uniforms, i)
                 leaves[i] = nodes[place, LEFT] + side
-                going[still] = i
+            still = 0
+            for position in range(count):  # apart, or each step would wait for the one before
+                going[still] = i = going[position]
                 still += nodes[leaves[i], LEFT] != 0
             count = still
 
