@@ -23,6 +23,7 @@ from synthstat.core.errors import (
 )
 from synthstat.core.marginals import marginals
 from synthstat.core.notes import Note, as_lines, caution
+from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Name
 from synthstat.core.units import MANY, count_units
 from synthstat.evaluation.made_up import by_stem, made_up_note
@@ -305,6 +306,11 @@ def original_classes(variable: Variable, ngroups: int) -> Classes:
     if variable.kind.has_levels:
         return variable.classes()
     return variable.classes(nist_edges(variable.present(slice(1)), ngroups))
+
+
+def narrow_classes(variables: Sequence[Variable], ngroups: int) -> list[Classes]:
+    """Give each one's `original_classes`, for counting only."""
+    return parallel_map(lambda one: original_classes(one, ngroups).narrowed(), variables, n_jobs=2)
 
 
 def feature_matrices(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -34,6 +35,10 @@ class Sample:
     weights: Array | None
     clusters: Array | None = None  # of the survey's design; each lies within one stratum
     strata: Array | None = None
+
+    @cached_property
+    def root(self) -> Array:
+        return triangle(self.x)
 
     @property
     def freedom(self) -> float:
@@ -78,6 +83,7 @@ class Model:
             )
             for table, row_weights in enumerate(weights)
         ]
+        self._drop_collinear()
         for table, frame in enumerate(frames if clusters or strata else ()):
             require_columns([*clusters, *strata], frame.columns, "`clusters` or `strata`")
             rows = frame[list(dict.fromkeys([*strata, *clusters]))].iloc[self.rows[table]]
@@ -154,14 +160,17 @@ class Model:
             for j, factors in enumerate(columns):
                 for values in factors:
                     x[:, j] *= values[table]
-        kept = estimable(np.vstack(list(map(triangle, matrices))))[0]
+        return labels, matrices
+
+    def _drop_collinear(self) -> None:
+        kept = estimable(np.vstack([sample.root for sample in self.samples]))[0]
         if not kept.all():
-            lost = listing(np.array(labels)[~kept].tolist())
+            lost = listing(np.array(self.labels)[~kept].tolist())
             self.notes.append(
                 Note(None, "collinear", f"The terms {lost} are collinear, and left out.")
             )
-            matrices = [x[:, kept] for x in matrices]
-        return np.array(labels)[kept].tolist(), matrices
+            self.labels = np.array(self.labels)[kept].tolist()
+            self.samples = [replace(sample, x=sample.x[:, kept]) for sample in self.samples]
 
     def _columns_of(self, term: Term, terms: list[Term]) -> Iterator[tuple[str, list[list[Array]]]]:
         """Yield each column's label, and the values by table whose product it is.

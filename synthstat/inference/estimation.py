@@ -54,8 +54,7 @@ def _by_coefficient(model: Model, by_column: Array, for_cuts: bool) -> Array:
 
 def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Estimate:
     """`which` names the table in messages."""
-    root = triangle(sample.x)
-    kept, unique = estimable(root)
+    kept, unique = estimable(sample.root)
     if len(sample.x) <= kept.sum():
         raise DataError(
             f"{which} has too few complete rows for {model.formula.text!r}. Drop some terms."
@@ -70,7 +69,7 @@ def estimate(model: Model, sample: Sample, which: str, notes: list[Note]) -> Est
             f"{which} has no event for {model.formula.text!r}. Check the event's coding."
         )
     # Optimisers need columns that are of like size and far from collinear, which years are not.
-    root = triangle(root[:, kept]) / np.sqrt(len(sample.x))
+    root = triangle(sample.root[:, kept]) / np.sqrt(len(sample.x))
     basis = np.linalg.inv(root * np.sign(root.diagonal())[:, None])
     scaled = replace(sample, x=sample.x @ (np.eye(len(kept))[:, kept] @ basis))
     if not np.isfinite(basis).all():

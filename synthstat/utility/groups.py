@@ -18,7 +18,7 @@ from synthstat.core.result import Measure
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Names, Rng
 from synthstat.core.units import count_units
-from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, original_classes
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, narrow_classes
 from synthstat.evaluation.release import Synthetic
 from synthstat.evaluation.units import Groups
 from synthstat.inference.design import Model
@@ -110,7 +110,7 @@ def subgroups(
     if not grouping:
         raise PlanError("`by` must name at least one column.")
     variables = comparison.variables(columns, without=names)
-    classes = [original_classes(variable, ngroups).narrowed() for variable in variables]
+    classes = narrow_classes(variables, ngroups)
     tables = some_marginals(
         len(classes), min(2, len(classes)), _MOST_MARGINALS, rng, comparison.notes
     )

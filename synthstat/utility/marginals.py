@@ -16,7 +16,7 @@ from synthstat.core.notes import Note
 from synthstat.core.result import Measure
 from synthstat.core.seeds import seeded
 from synthstat.core.types import Array, Name, Rng
-from synthstat.evaluation.comparison import Codes, Columns, Comparison, original_classes
+from synthstat.evaluation.comparison import Codes, Columns, Comparison, narrow_classes
 from synthstat.evaluation.release import Synthetic
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def k_marginal(
     variables = comparison.variables(
         columns, without=[by] * len(grouping), least=require_whole(ways, "ways")
     )
-    classes = [original_classes(variable, ngroups).narrowed() for variable in variables]
+    classes = narrow_classes(variables, ngroups)
     chosen = some_marginals(len(classes), ways, max_marginals, rng, comparison.notes)
     distances, by_group = _distances(comparison, grouping, classes, chosen, rng)
     scores = 1000 - 500 * distances

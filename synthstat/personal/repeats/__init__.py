@@ -37,7 +37,8 @@ def find_units(data: pd.DataFrame) -> Array | None:
         values = Values(column.name, codec_for(column))
         return values, values.finding()
 
-    return units_in(dict(parallel_map(examined, (column for _, column in data.items()), n_jobs=2)))
+    columns = (column for _, column in data.items())
+    return units_in(dict(parallel_map(examined, columns, n_jobs=2)), n_jobs=2)
 
 
 def are_plainly_repeated(units: Array) -> bool:
@@ -45,16 +46,15 @@ def are_plainly_repeated(units: Array) -> bool:
     return bool(np.count_nonzero(np.bincount(units) == 1) <= (1 - NEARLY_ALL) * len(units))
 
 
-def units_in(findings: Mapping[Values, Finding | None]) -> Array | None:
+def units_in(findings: Mapping[Values, Finding | None], n_jobs: int = 1) -> Array | None:
     """Do the same for columns whose kinds are known."""
     if not findings or (size := len(next(iter(findings)).codec.cells)) < LEAST_UNITS:
         return None
     columns = [Column(one) for one, finding in findings.items() if not finding]
     columns = [column for column in columns if len(column.counts[column.counts > 0]) > 1]
-    links = [repeated(columns)]
+    whole, in_part = parallel_map(lambda find: find(columns), (repeated, repeated_in_part), n_jobs)
     keys = (key for key, finding in findings.items() if finding and finding.kind.marks_a_unit)
-    links += [_sharing(key, columns) for key in keys]
-    links += [repeated_in_part(columns), *repeated_alone(columns)]
+    links = [whole, *(_sharing(key, columns) for key in keys), in_part, *repeated_alone(columns)]
     for key in (column for column in columns if not column.kind.has_levels):
         links += [sharing_a_number(key, columns), counted_off(key, columns)]
     units = np.arange(size)

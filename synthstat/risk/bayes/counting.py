@@ -15,15 +15,20 @@ _CONVINCING = 5  # the gain in log likelihood that it takes to doubt the leaves
 
 
 class _Tally:
+    """How often each key occurs. The first is -1, so that there always is one."""
+
     def __init__(self, keys: Array, weights: Array | None = None) -> None:
-        self._keys, self._counts = np.unique(np.append(keys, -1), return_counts=True)
+        self.keys, self.counts = np.unique(np.append(keys, -1), return_counts=True)
         if weights is not None:
-            self._counts = np.bincount(np.searchsorted(self._keys, keys), weights, len(self._keys))
+            self.counts = np.bincount(np.searchsorted(self.keys, keys), weights, len(self.keys))
+
+    def by(self, coarser: Callable[[Array], Array]) -> "_Tally":
+        return _Tally(coarser(self.keys[1:]), self.counts[1:])
 
     def __getitem__(self, keys: Array) -> Array:
         order, found = np.argsort(keys), np.empty(len(keys), np.int64)  # in order is far quicker
-        found[order] = np.searchsorted(self._keys, keys[order]).clip(max=len(self._keys) - 1)
-        return np.where(self._keys[found] == keys, self._counts[found], 0)
+        found[order] = np.searchsorted(self.keys, keys[order]).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[found] == keys, self.counts[found], 0)
 
 
 class Leaves:
@@ -47,14 +52,12 @@ class Leaves:
         own = None if self._weights is None else self._weights[real.rows]
         self._own_cell = np.full(real.table.size, -1 << 32)
         self._own_cell[real.rows] = cells = self._cells(real)
-        self._sizes, self._counts = [_Tally(cells >> 32, own)], [_Tally(cells, own)]
-        drawn = np.zeros(0, np.int64)
-        for cells in map(self._cells, sets):
-            self._sizes.append(_Tally(cells >> 32))
-            self._counts.append(_Tally(cells))
-            drawn = np.append(drawn, cells)
-        self._shares, self._total = _Tally(drawn & 0xFFFFFFFF), max(len(drawn), 1)
-        drawn, times = np.unique(drawn, return_counts=True)
+        made = list(map(self._cells, sets))
+        self._counts = [_Tally(cells, own), *map(_Tally, made)]
+        self._sizes = [counts.by(lambda cell: cell >> 32) for counts in self._counts]
+        pooled = self._counts[1] if len(made) == 1 else _Tally(np.concatenate(made))
+        drawn, times = pooled.keys[1:], pooled.counts[1:]
+        self._shares, self._total = pooled.by(lambda cell: cell & 0xFFFFFFFF), max(times.sum(), 1)
         count, size, share = self._counts[0][drawn], self._sizes[0][drawn >> 32], self._share(drawn)
         fits = np.array([times @ np.log((count + a * share) / (size + a)) for a in _STRENGTHS])
         self._strength = _STRENGTHS[fits.argmax() if fits.max() - fits[0] > _CONVINCING else 0]
