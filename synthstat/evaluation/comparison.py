@@ -26,7 +26,7 @@ from synthstat.core.notes import Note, as_lines, caution
 from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array, Name
 from synthstat.core.units import MANY, count_units
-from synthstat.evaluation.made_up import by_stem, made_up_note
+from synthstat.evaluation.made_up import by_stem
 from synthstat.evaluation.release import Release, Synthetic, weights_of
 from synthstat.evaluation.units import Groups, Layout, Units
 from synthstat.io.align_names import matched
@@ -63,7 +63,7 @@ class Comparison:
     ) -> None:
         original, self.notes = as_frame(original, "The original"), list[Note]()
         self.release = Release.of(synthetic, cont_na).matched_to(original, self.notes)
-        self._given_notes = synthetic.notes if isinstance(synthetic, Synthesis) else ()
+        self.stems: dict[Name, list[pd.Categorical]] = {}  # of the made-up columns seen so far
         stated = synthetic.cont_na if isinstance(synthetic, Synthesis) else {}
         if cont_na is None and not (isinstance(synthetic, Synthesis) and synthetic.methods):
             declared = {
@@ -174,22 +174,22 @@ class Comparison:
         if not all(name in frame for frame in self.frames):
             raise DataError(f"The column {name!r} is not in every table.")
         variable = self._pooled(name)
-        if stems := self._stems(variable):
-            variable, note = stems, made_up_note(name)
-            self.notes += [] if note in self.notes else [note]
         if variable.kind.has_levels and not (shares_values(variable) or self._by_chance(variable)):
             self._on_no_common_label(name)
         return variable
 
     def _pooled(self, name: Name) -> Variable:
+        if name in self.stems:
+            return pool(name, list(map(pd.Series, self.stems[name])))
         columns = [frame[name] for frame in self.frames]
-        return pool(name, columns, self.release.cont_na.get(name, ()))
-
-    def _stems(self, variable: Variable) -> Variable | None:
-        if variable.name not in self.release.methods:  # other tools make up nothing that we know
-            return None
-        is_sure = made_up_note(variable.name) in self._given_notes
-        return by_stem(variable, self.frames, len(self.sets), self.units, is_sure)
+        variable = pool(name, columns, self.release.cont_na.get(name, ()))
+        is_ours = name in self.release.methods  # what other tools make up is not known
+        if is_ours and (stems := by_stem(variable, self.frames[0], len(self.sets), self.units)):
+            message = "It is partly made up, so only its district or keyword is compared."
+            self.note(name, "made_up", message)
+            self.stems[name] = stems
+            return self._pooled(name)
+        return variable
 
     def sets_share_values(self, variable: Variable) -> bool:
         return shares_values(replace(variable, parts=variable.parts[: len(self.sets) + 1]))
@@ -250,7 +250,9 @@ class Comparison:
             return True
         found = self.units.field(self.frames[0], name)
         if not found or found.kind in STAND_INS:
-            if found and all(name in f for f in self.frames) and self._stems(self._pooled(name)):
+            if found and all(name in frame for frame in self.frames):
+                self._pooled(name)
+            if name in self.stems:
                 return False
             is_text = pd.api.types.infer_dtype(column) in ("string", "categorical")
             return is_text and column.nunique() >= max(

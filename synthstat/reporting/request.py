@@ -15,7 +15,6 @@ from synthstat.core.errors import PlanError, as_values, listing, require_columns
 from synthstat.core.memory import require_room
 from synthstat.core.types import Name, Names
 from synthstat.evaluation.comparison import Codes, Comparison
-from synthstat.evaluation.made_up import made_up_note
 from synthstat.evaluation.release import Release
 from synthstat.evaluation.units import Units
 from synthstat.io.align_names import respellings
@@ -139,6 +138,28 @@ class Candidate:
         require_room(needed, "The report", "Report on fewer sets or columns, or area by area.")
         # A weight that differs would hide a record that is otherwise copied, so it is left out.
         self.variables = {v.name: v for v in self.comparison.variables(None)}
+        self.as_given = self.comparison.frames
+        if self.comparison.stems:
+            self._keep_only_stems()
+
+    def _keep_only_stems(self) -> None:
+        """Recode made-up columns once, so that all measures and their controls see the same."""
+        given, holdout = self.comparison, self.brief.holdout
+        every = Comparison(self.original, self.synthetic, holdout=holdout, groups=self.units)
+        every.variables(given.stems, least=0)
+        frames = [frame.copy(deep=False) for frame in every.frames]
+        for name, stems in every.stems.items():
+            for frame, column in zip(frames, stems, strict=True):
+                frame[name] = column
+        self.original, self.synthetic = frames[0], self.as_release(*frames[1:][: len(given.sets)])
+        held = None if holdout is None else frames[-1]
+        self.brief = replace(self.brief, original=self.original, holdout=held)
+        self.cont_na = {n: codes for n, codes in self.cont_na.items() if n not in every.stems}
+        units = self.units.with_stand_in(self.original)
+        self.comparison = Comparison(
+            self.original, self.synthetic, self.cont_na, self.weights, groups=units
+        )
+        self.comparison.notes = given.notes
 
     @property
     def options(self) -> dict[str, Any]:
@@ -179,9 +200,7 @@ class Candidate:
 
     def as_release(self, *frames: pd.DataFrame) -> Synthesis:
         """Other tables in the place of the sets: samples of them, or real people as a control."""
-        made = self.synthesis or Synthesis(frames, **self.release.facts)
-        made_up = tuple(note for note in self.comparison.notes if note == made_up_note(note.column))
-        return replace(made, frames=frames, notes=made_up)
+        return replace(self.synthesis or Synthesis(frames, **self.release.facts), frames=frames)
 
     def levels_in(self, name: Name) -> int:
         """0 for a column that is not scored or is on a scale."""

@@ -177,8 +177,8 @@ def rule_audit(findings: Findings) -> list[Json]:
             findings.require_matched(
                 n for n in rule.columns_in(tuple(c.original)) if c.levels_in(n)
             )
-            made = rules.audit(list(c.comparison.frames[1:]), rule, original=c.original)
-            real = rules.audit(c.original, rule, original=c.original)
+            original, *sets = c.as_given
+            made, real = (rules.audit(one, rule, original=original) for one in (sets, original))
             if made.unknown[0] / made.rows > (1 + real.unknown[0] / real.rows) / 2:
                 raise DataError("Gaps leave it unknown in most synthetic rows.")
             counts = {

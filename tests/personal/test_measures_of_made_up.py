@@ -47,9 +47,11 @@ def test_a_report_on_a_stored_release_compares_its_control_alike(rng, tmp_path):
     made = ss.read(tmp_path / "made.parquet")
 
     def sections(original, synthetic, held):
-        options = {"holdout": held, "measures": ["k_marginal", "copies"]}
+        options = {"holdout": held, "keys": ["postcode"], "targets": ["ill"]}
+        options["measures"] = ["k_marginal", "copies", "models"]
         found = ss.report(original, synthetic, **options).to_dict()["candidates"][0]["sections"]
-        return found["k_marginal"]["holdout"], found["copies"]["UEM"]
+        overlap = found["models"][0]["mean_overlap"]
+        return found["k_marginal"]["holdout"], found["copies"]["UEM"], overlap
 
     recoded = (f.assign(postcode=f["postcode"].str[:-4]) for f in (data, made, holdout))
     assert sections(data, made, holdout) == pytest.approx(sections(*recoded))
