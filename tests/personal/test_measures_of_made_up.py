@@ -47,7 +47,7 @@ def test_a_report_on_a_stored_release_compares_its_control_alike(rng, tmp_path):
     made = ss.read(tmp_path / "made.parquet")
 
     def sections(original, synthetic, held):
-        options = {"holdout": held, "keys": ["postcode"], "targets": ["ill"]}
+        options = {"holdout": held, "models": ["age ~ postcode"]}
         options["measures"] = ["k_marginal", "copies", "models"]
         found = ss.report(original, synthetic, **options).to_dict()["candidates"][0]["sections"]
         overlap = found["models"][0]["mean_overlap"]
