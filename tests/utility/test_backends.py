@@ -57,6 +57,8 @@ def test_fits_and_overlap(data, synthesis, formula, family, tolerance, populatio
     options = {"family": family, "population": population, "tolerance": tolerance}
     options["near_zero"] = 0.01 if family == "ordinal" else tolerance  # R's optimisers stop early
     agree(ss.fit, formula, synthesis, ignoring=["p", "df"], **options)
+    if family == "ordinal":  # a rare class's threshold is then off by up to 0.05 standard errors
+        options["near_zero"] = 0.05
     ours, theirs = agree(utility.ci_overlap, data, synthesis, formula, **options)
     # synthpop leaves out the noise of drawing the parameters.
     expected = theirs.lack_of_fit / (1 + synthesis.proper * synthesis.k / synthesis.n)
