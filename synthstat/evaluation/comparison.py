@@ -1,6 +1,7 @@
 """An original and its synthetic sets, column by column. Table 0 is the original."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -250,9 +251,7 @@ class Comparison:
             return True
         found = self.units.field(self.frames[0], name)
         if not found or found.kind in STAND_INS:
-            if found and all(name in frame for frame in self.frames):
-                self._pooled(name)
-            if name in self.stems:
+            if found and self._is_made_up(name):
                 return False
             is_text = pd.api.types.infer_dtype(column) in ("string", "categorical")
             return is_text and column.nunique() >= max(
@@ -262,6 +261,12 @@ class Comparison:
             # Whole numbers may be data, unless they were replaced as an identifier is.
             return not shares_values(self.variable(name))
         return found.is_plain or column.dtype.kind in "iuf" or column.nunique() >= _MANY_LEVELS
+
+    def _is_made_up(self, name: Name) -> bool:
+        if name in self.release.methods and all(name in frame for frame in self.frames):
+            with suppress(DataError):  # `variables` says why such a column cannot be compared
+                self._pooled(name)
+        return name in self.stems
 
     def note_kept(self, variables: Sequence[Variable], message: str) -> None:
         self.notes += [

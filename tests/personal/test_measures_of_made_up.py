@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,3 +64,12 @@ def test_real_postcodes_in_a_release_are_matched_whole(rng):
     syn = ss.synthesize(data, {"postcode": "sample", ...: "cart"}, seed=1)
     found = ss.risk.exact_matches(data, syn).to_frame()["copies"].item()
     assert found == pytest.approx(100 * len(syn[0].merge(data.drop_duplicates())) / len(data))
+
+
+def test_a_report_goes_on_without_postcodes_that_were_masked_afterwards(rng):
+    data = survey(rng, "zip")
+    syn = ss.synthesize(data, "cart", seed=1)
+    masked = syn[0].assign(zip=syn[0]["zip"].astype(str).str[:3] + "**")
+    for release in (masked, replace(syn, frames=(masked,))):
+        found = ss.report(data, release, measures=["distributions"]).to_dict()["candidates"][0]
+        assert [one["column"] for one in found["sections"]["distributions"]] == ["age", "ill"]
