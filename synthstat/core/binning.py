@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from synthstat.core.pieces import pieces
 from synthstat.core.types import Array
 
 _WINDOW = 6
@@ -60,9 +61,10 @@ def edges_passed(edges: Array, values: Array) -> Array:
     """Count the sorted edges that are at most each value. The count for a gap means nothing."""
     if len(edges) > _FEW_EDGES:
         return np.searchsorted(edges, values, "right").astype(np.int32)
-    pieces = np.array_split(values, 1 + len(values) // _FITS_IN_CACHE)
-    passed = [(piece >= edges[:, None]).sum(axis=0, dtype=np.uint8) for piece in pieces]
-    return np.concatenate(passed, dtype=np.int32)
+    passed = np.empty(len(values), np.int32)
+    for rows in pieces(len(values)):
+        passed[rows] = (values[rows] >= edges[:, None]).sum(axis=0, dtype=np.uint8)
+    return passed
 
 
 def nearest_rank(distinct: Array, values: Array) -> Array:

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from synthstat.core.pieces import pieces
 from synthstat.core.sampling import within_runs
 from synthstat.core.types import Array, Rng
 
 _DENSE_CELLS = 1000
-_FITS_IN_CACHE = 50_000
 
 
 class CrossTable:
@@ -108,8 +108,7 @@ def packed(columns: Sequence[Array], sizes: Sequence[int]) -> Array:
     """Make one number of each row's codes. If it fits in 63 bits, it sorts as they do."""
     cells = np.empty(len(columns[0]), np.int64)
     dtype = np.int32 if math.prod(sizes) < 2**31 else np.int64
-    for start in range(0, len(cells), _FITS_IN_CACHE):
-        rows = slice(start, start + _FITS_IN_CACHE)
+    for rows in pieces(len(cells)):
         cell: Array = columns[0][rows].astype(dtype)
         for column, size in zip(columns[1:], sizes[1:], strict=True):
             cell *= size

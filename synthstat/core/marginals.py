@@ -13,11 +13,11 @@ import numpy as np
 
 from synthstat.core.crosstab import is_dense, joint_cells, packed
 from synthstat.core.data.variables import Classes
+from synthstat.core.pieces import pieces
 from synthstat.core.types import Array
 
 _ROWS_PER_CELL = 50  # so that a margin takes little time beside a pass over the rows
 _LARGEST_BUNDLE = 256
-_ROWS_AT_ONCE = 50_000
 
 
 class Marginal(NamedTuple):
@@ -88,11 +88,8 @@ def _counted(
 
 
 def _dense_counts(columns: Sequence[Array], sizes: Sequence[int], weights: Array | None) -> Array:
-    """Count in pieces, which stay in the cache."""
     counts = np.zeros(math.prod(sizes))
-    step = max(_ROWS_AT_ONCE, len(counts))
-    for start in range(0, len(columns[0]), step):
-        rows = slice(start, start + step)
+    for rows in pieces(len(columns[0]), least=len(counts)):
         cell = packed([column[rows] for column in columns], sizes)
         counts += np.bincount(cell, None if weights is None else weights[rows], len(counts))
     return counts

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from synthstat.core.pieces import pieces
 from synthstat.core.types import Array
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _SIEVE_PER_HASH = 16
-_FITS_IN_CACHE = 50_000
 
 
 def scrambled(numbers: Array, key: int = 0) -> Array:
     """Give each whole number 64 bits that look random, by the finaliser of SplitMix64."""
     hashes = numbers.astype(np.uint64)
-    for start in range(0, len(hashes), _FITS_IN_CACHE):
-        bits = hashes[start : start + _FITS_IN_CACHE]
+    for rows in pieces(len(hashes)):
+        bits = hashes[rows]
         bits += np.uint64((key + 1) * _GOLDEN % 2**64)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             bits ^= bits >> np.uint64(shift)
@@ -28,8 +28,7 @@ def scrambled(numbers: Array, key: int = 0) -> Array:
 def row_hashes(columns: Sequence[Array]) -> Array:
     """Give a number that is the same for equal rows, of columns that hold whole numbers."""
     hashes = np.zeros(len(columns[0]), np.uint64)
-    for start in range(0, len(hashes), _FITS_IN_CACHE):
-        rows = slice(start, start + _FITS_IN_CACHE)
+    for rows in pieces(len(hashes)):
         for position, column in enumerate(columns):
             hashes[rows] += cell_hashes(column[rows], position)
     return hashes
@@ -47,9 +46,10 @@ def maybe_among(hashes: Array, sought: Array) -> Array:
     mask = np.uint64((_SIEVE_PER_HASH << len(sought).bit_length()) - 1)
     is_possible = np.zeros(int(mask) + 1, bool)
     is_possible[sought & mask] = True
-    pieces = np.array_split(hashes, 1 + len(hashes) // _FITS_IN_CACHE)
-    found = [is_possible.take((piece & mask).view(np.int64)) for piece in pieces]
-    return np.flatnonzero(np.concatenate(found))
+    found = np.empty(len(hashes), bool)
+    for rows in pieces(len(hashes)):
+        found[rows] = is_possible.take((hashes[rows] & mask).view(np.int64))
+    return np.flatnonzero(found)
 
 
 class Records:
