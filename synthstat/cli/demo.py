@@ -1,7 +1,5 @@
 """`synthstat demo`."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import click
@@ -37,12 +35,6 @@ models = ["vote ~ age + log(1 + income) + tv_news_days"]
 synthetic = "release/synthetic.xlsx"
 report = "confidential/report.html"
 """
-# On a first run, this compiles the report's kernels while the synthesis compiles its own.
-_WARM_UP = """
-import synthstat as ss
-data = ss.datasets.election()
-ss.risk.membership(data[:100], ss.synthesize(data[:100], "cart"), holdout=data[100:200])
-"""
 _PATH = click.Path(path_type=Path)
 
 
@@ -75,8 +67,7 @@ def demo(folder: Path, output: Path) -> None:
         data.insert(0, "respondent", [f"R{100_000 + 937 * row}" for row in range(len(data))])
         ss.write(data, survey)
     click.echo("The example is 944 answers to the American National Election Studies, 1996.")
-    helper = [sys.executable, "-P", "-c", _WARM_UP]
-    with subprocess.Popen(helper, stderr=subprocess.DEVNULL), progress_bar() as progress:
+    with progress_bar() as progress:
         outcome = carry_out(load(recipe), progress)
     outcome.reports[""].save(output)
     click.echo(

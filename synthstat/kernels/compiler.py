@@ -1,6 +1,5 @@
-"""How the kernels are compiled: cached on disk, free of the GIL, and announced the first time."""
+"""Compile kernels free of the GIL, unless they are precompiled or cached, and say so."""
 
-import hashlib
 import logging
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,9 +11,12 @@ import numpy as np
 from numba.core import event
 from numba.core.types import unliteral
 
+from synthstat.kernels import precompiled
+from synthstat.kernels.arrays import annotated_types
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_cached: list[object] = []  # the kernels that are kept on disk once they are compiled
+_announcements: dict[object, str] = {}  # what to say when a kernel has to be compiled
 
 # A kernel is compiled anew for each width of integer that it is given.
 as_index = cast("Callable[[Any], int]", np.int64)
@@ -41,8 +43,10 @@ class _Kernel:
     def __init__(
         self, function: Callable[..., Any], allocates: bool, is_inlined: bool = False
     ) -> None:
-        function.__qualname__ += "_" + _source_digest()
-        compile_ = partial(
+        self.name, self._function = function.__name__, function
+        # numba's cache checks only a kernel's own file, not the files of the kernels it calls.
+        function.__qualname__ += "_" + precompiled.source_digest()
+        self._jit = partial(
             numba.njit,
             function,
             nogil=True,
@@ -50,8 +54,8 @@ class _Kernel:
             _nrt=allocates,
             no_cfunc_wrapper=True,
         )
-        self._entry = compile_()
-        self._inner = compile_(no_cpython_wrapper=True, forceinline=is_inlined)
+        self._entry = self._jit()
+        self._inner = self._jit(no_cpython_wrapper=True, forceinline=is_inlined)
         self._numba_type_ = numba.typeof(self._inner)
         # Otherwise a kernel is compiled again for each constant that another one passes to it.
         template = self._inner.get_call_template
@@ -60,19 +64,25 @@ class _Kernel:
         )
         try:
             self._entry.enable_caching()
-            _cached.append(self._entry)
+            _announcements[self._entry] = "Later runs will skip this."
         except RuntimeError:
-            _announce("No folder for compiled code is writable; set NUMBA_CACHE_DIR to keep it.")
+            _announcements[self._entry] = "Set NUMBA_CACHE_DIR to a writable folder to keep them."
+        cached = self._entry._cache.load_overload
+        self._entry._cache.load_overload = lambda types, context: (
+            precompiled.load(self.name, types, context) or cached(types, context)
+        )
 
     def __call__(self, *arguments: object) -> Any:
         return self._entry(*arguments)
 
+    @property
+    def types(self) -> tuple[Any, ...]:
+        return annotated_types(self._function)
 
-@cache
-def _source_digest() -> str:
-    """numba checks only a kernel's own file for changes, not the files of the kernels it calls."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(source).hexdigest()[:8]
+    def precompile(self, into: Path) -> None:
+        uncached = self._jit()
+        uncached.compile(self.types)
+        precompiled.save(self.name, uncached.overloads[self.types], into)
 
 
 @cache
@@ -83,8 +93,8 @@ def _announce(message: str) -> None:
 class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: event.Event) -> None:
         """Other programs' functions come here too, and need not have a module."""
-        if started.data["dispatcher"] in _cached:
-            _announce("synthstat is compiling its kernels. Later runs will skip this.")
+        if advice := _announcements.get(started.data["dispatcher"]):
+            _announce(f"synthstat is compiling its kernels. {advice}")
 
     def on_end(self, ended: event.Event) -> None:
         pass

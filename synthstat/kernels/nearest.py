@@ -5,12 +5,13 @@ of its codes to hold a nearest row, so the result is exact. Importing this loads
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from synthstat.core.parallel.threads import parallel_map
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel
 
 _PAIRS_PER_TASK = 200_000_000  # a fraction of a second, so that Ctrl-C is heard
@@ -29,9 +30,9 @@ class Nearest(NamedTuple):
 
 
 class _Blocks(NamedTuple):
-    codes: Array  # a row per column
-    present: Array  # by block and column, a bit for each code there, modulo 64
-    labels: Array
+    codes: Matrix[np.uint16]  # a row per column
+    present: Matrix[np.int64]  # by block and column, a bit for each code there, modulo 64
+    labels: Vector[np.int64]
 
 
 def nearest(
@@ -45,7 +46,7 @@ def nearest(
     label that is a hit. Without it, only the distances are found.
     """
     largest = max(int(column.max(initial=0)) for column in (*queries, *references))
-    dtype = np.uint16 if largest < 2**16 else np.uint32
+    dtype: Any = np.uint16 if largest < 2**16 else np.uint32  # the wider is not precompiled
     none = np.empty(0, np.int64)
     labels, low, high = (part.astype(np.int64) for part in sought or (none, none, none))
     asked, blocks = np.array(queries, dtype).T.copy(), _in_blocks(references, labels, dtype)
@@ -87,7 +88,12 @@ def _similar_together(columns: Sequence[Array]) -> Array:
 
 @inner_kernel
 def search_nearest(
-    asked: Array, blocks: _Blocks, low: Array, high: Array, found: Array, distances: Array
+    asked: Matrix[np.uint16],
+    blocks: _Blocks,
+    low: Vector[np.int64],
+    high: Vector[np.int64],
+    found: Matrix[np.int64],
+    distances: Vector[np.uint16],
 ) -> None:
     """The blocks that may hold a twin come first, since a near row rules out most others."""
     wants_ties = len(blocks.labels) > 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from synthstat.core.types import Array
 from synthstat.kernels.additive.terms import BLOCK, Layout, room_for_block, score_block
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel, kernel
 
 # A decision's classes run from LOW up to HIGH, and "yes" means MIDDLE or above. IF_NO and IF_YES
@@ -21,7 +22,13 @@ AMPLE, _BEYOND_DOUBT = 10.0, 100.0
 
 
 @inner_kernel
-def cross_tabulate(bins: Array, starts: Array, y: Array, shares: Array, out: Array) -> None:
+def cross_tabulate(
+    bins: Matrix[np.uint16],
+    starts: Vector[np.int64],
+    y: Vector[np.int32],
+    shares: Vector[np.float64],
+    out: Matrix[np.float64],
+) -> None:
     """Add each row's share to its class in the bin of each predictor."""
     for j in range(len(bins)):
         counts = out[starts[j] :]
@@ -30,7 +37,9 @@ def cross_tabulate(bins: Array, starts: Array, y: Array, shares: Array, out: Arr
 
 
 @inner_kernel
-def rule_out_bins(below: Array, layout: Layout, decisions: Array, allowed: Array) -> None:
+def rule_out_bins(
+    below: Matrix[np.float64], layout: Layout, decisions: Matrix[np.int32], allowed: Matrix[np.bool]
+) -> None:
     """Forbid each side of each decision in the runs of bins where ample data never show it.
 
     `below` counts, for each bin, the units in the classes below each class.
@@ -66,7 +75,9 @@ def _rule_out(below: Array, layout: Layout, low: int, high: int, allowed: Array)
 
 
 @inner_kernel
-def rule_out_classes(counts: Array, shares: Array, allowed: Array) -> None:
+def rule_out_classes(
+    counts: Matrix[np.float64], shares: Vector[np.float64], allowed: Matrix[np.bool]
+) -> None:
     """Forbid in each bin the runs of ordered classes that ample data never show there."""
     for b in range(len(counts)):
         units, first, share = 0.0, 0, 0.0
@@ -107,7 +118,11 @@ def _has_any(words: Array, low: int, high: int) -> bool:
 
 @kernel
 def open_decisions(
-    decisions: Array, allowed: Array, limiting: Array, bins: Array, y: Array
+    decisions: Matrix[np.int32],
+    allowed: Matrix[np.int64],
+    limiting: Matrix[np.int64],
+    bins: Matrix[np.uint16],
+    y: Vector[np.int32],
 ) -> Array:
     """Give a bit for each depth at which a row, on the way to its class, could go either way."""
     out, words = np.zeros(len(y), np.int64), np.empty(allowed.shape[1], np.int64)
@@ -124,15 +139,15 @@ def open_decisions(
 
 @kernel
 def choose(
-    decisions: Array,
-    log_odds: Array,
-    terms: Array,
-    tables: Array,
-    allowed: Array,
-    limiting: Array,
-    bins: Array,
-    uniforms: Array,
-    out: Array,
+    decisions: Matrix[np.int32],
+    log_odds: Matrix[np.float64],
+    terms: Matrix[np.int32],
+    tables: Vector[np.float32],
+    allowed: Matrix[np.int64],
+    limiting: Matrix[np.int64],
+    bins: Matrix[np.uint16],
+    uniforms: Vector[np.float64],
+    out: Vector[np.int64],
 ) -> None:
     """Fill `out` with the class at which each row's distribution reaches its uniform number.
 

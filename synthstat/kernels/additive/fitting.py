@@ -7,6 +7,8 @@ of an alternating decision tree (Freund and Mason 1999), with backfitting betwee
 
 from typing import NamedTuple
 
+import numpy as np
+
 from synthstat.core.types import Array
 from synthstat.kernels.additive.backfitting import add_effects, backfit, everyone
 from synthstat.kernels.additive.state import Rows, empty_model, n_bins, packed
@@ -18,6 +20,7 @@ from synthstat.kernels.additive.subgroups import (
     select,
 )
 from synthstat.kernels.additive.terms import MOST_SUBGROUPS, OPENS, PREDICTOR, TABLE, WITHIN, Layout
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import as_index, kernel
 
 
@@ -34,7 +37,9 @@ class Search(NamedTuple):
 
 
 @kernel
-def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tuple[Array, Array]:
+def fit_terms(
+    rows: Rows, layout: Layout, forced: Vector[np.bool], search: Search
+) -> tuple[Array, Array]:
     """The terms and their tables. The `forced` predictors enter whatever their evidence."""
     model, members = empty_model(layout), [everyone(rows)]
     count = 0
@@ -75,7 +80,12 @@ def fit_terms(rows: Rows, layout: Layout, forced: Array, search: Search) -> tupl
 
 @kernel
 def refit_terms(
-    rows: Rows, layout: Layout, forced: Array, search: Search, terms: Array, tables: Array
+    rows: Rows,
+    layout: Layout,
+    forced: Vector[np.bool],
+    search: Search,
+    terms: Matrix[np.int32],
+    tables: Vector[np.float32],
 ) -> tuple[Array, Array]:
     """Estimate from all rows the terms that a sample gave, and add main effects that it missed.
 

@@ -2,7 +2,9 @@
 
 import math
 
-from synthstat.core.types import Array
+import numpy as np
+
+from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inner_kernel
 
 _NEGLIGIBLE = -3.0  # log odds
@@ -10,7 +12,12 @@ _NEGLIGIBLE = -3.0  # log odds
 
 @inner_kernel
 def dispersion(
-    y: Array, fitted: Array, is_binary: bool, weights: Array, repeats: Array, sums: Array
+    y: Vector[np.float64],
+    fitted: Vector[np.float64],
+    is_binary: bool,
+    weights: Vector[np.float64],
+    repeats: Vector[np.int32],
+    sums: Vector[np.float64],
 ) -> float:
     """The design effect of weights and repeats, times the variance of a number's residuals.
 
@@ -35,7 +42,9 @@ def dispersion(
 
 
 @inner_kernel
-def sure_beyond(y: Array, odds: Array, shares: Array, ample: float) -> tuple[float, float]:
+def sure_beyond(
+    y: Vector[np.float64], odds: Vector[np.float64], shares: Vector[np.float64], ample: float
+) -> tuple[float, float]:
     """The log odds below which ample rows all say no, and above which they all say yes.
 
     This finds the zeros that take several predictors.

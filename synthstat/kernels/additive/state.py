@@ -7,6 +7,7 @@ import numpy as np
 
 from synthstat.core.types import Array
 from synthstat.kernels.additive.terms import OPENS, PREDICTOR, TABLE, Layout
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel, kernel
 
 MOST_TERMS = 400
@@ -15,13 +16,13 @@ MOST_TERMS = 400
 class Rows(NamedTuple):
     """The training rows, and the state of the fit in each."""
 
-    bins: Array  # a row for each predictor
-    y: Array
-    weights: Array
-    unit_shares: Array
+    bins: Matrix[np.uint16]  # a row for each predictor
+    y: Vector[np.float64]
+    weights: Vector[np.float64]
+    unit_shares: Vector[np.float64]
     is_binary: bool
-    fitted: Array  # the odds, or the number
-    slopes: Array  # the first and the second derivative of the log likelihood
+    fitted: Vector[np.float64]  # the odds, or the number
+    slopes: Matrix[np.float32]  # the first and the second derivative of the log likelihood
 
 
 class Model(NamedTuple):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel, kernel
 
 WITHIN, PREDICTOR, TABLE, OPENS = range(4)  # the fields of a term; OPENS is 0 if it adds
@@ -20,14 +21,19 @@ BLOCK = 4096  # the rows that are scored together
 class Layout(NamedTuple):
     """The bins of all predictors, end to end."""
 
-    starts: Array  # of each predictor's bins, and the end of the last
-    is_ordered: Array  # by predictor
-    position: Array  # by bin: the mean z-score
-    spacing: Array  # by bin: the share of the scale up to the next bin, or 0 if it is off the scale
+    starts: Vector[np.int64]  # of each predictor's bins, and the end of the last
+    is_ordered: Vector[np.bool]  # by predictor
+    position: Vector[np.float64]  # by bin: the mean z-score
+    spacing: Vector[np.float64]  # by bin: the share of the scale up to the next; 0 if it is off it
 
 
 @kernel
-def score_rows(terms: Array, tables: Array, bins: Array, out: Array) -> None:
+def score_rows(
+    terms: Matrix[np.int32],
+    tables: Vector[np.float32],
+    bins: Matrix[np.uint16],
+    out: Vector[np.float64],
+) -> None:
     members, scores = room_for_block()
     for start in range(0, len(out), BLOCK):
         size = min(BLOCK, len(out) - start)

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from synthstat.core.parallel.threads import stop_if_cancelled
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.cross_products import accumulate
 
 _ROWS_AT_ONCE = 8192
 
@@ -25,17 +25,6 @@ def cross_products(x: csr_array, weights: Array) -> Array:
 
 def cross_product(x: csr_array, weights: Array | None = None) -> Array:
     return cross_products(x, np.ones((x.shape[0], 1)) if weights is None else weights[:, None])[0]
-
-
-@inner_kernel
-def accumulate(starts: Array, places: Array, values: Array, weights: Array, half: Array) -> None:
-    for row in range(len(weights)):
-        for i in range(starts[row], starts[row + 1]):
-            for j in range(starts[row], i + 1):
-                product = values[i] * values[j] * (0.5 if i == j else 1.0)
-                total = half[places[i], places[j]]
-                for k in range(len(total)):
-                    total[k] += product * weights[row, k]
 
 
 def independent_columns(x: csr_array, tolerance: float) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthstat.core.types import Array
+from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inner_kernel
 from synthstat.kernels.trees.problem import Problem
 
@@ -17,8 +17,8 @@ _LEAST_ROWS = 1024
 
 class Block(NamedTuple):
     problem: Problem
-    rows: Array  # of the copy, as the tree rearranges them
-    source: Array  # by row of the copy, its row in the table
+    rows: Vector[np.uint32]  # of the copy, as the tree rearranges them
+    source: Vector[np.uint32]  # by row of the copy, its row in the table
 
 
 def rows_in_cache(problem: Problem) -> int:
@@ -38,7 +38,9 @@ def allocate_block(problem: Problem, size: int) -> Block:
 
 
 @inner_kernel
-def gather(problem: Problem, rows: Array, candidates: Array, block: Block) -> None:
+def gather(
+    problem: Problem, rows: Vector[np.uint32], candidates: Vector[np.int64], block: Block
+) -> None:
     for i in range(len(rows)):
         block.rows[i], block.source[i], block.problem.y[i] = i, rows[i], problem.y[rows[i]]
         if len(problem.weights):
@@ -51,7 +53,7 @@ def gather(problem: Problem, rows: Array, candidates: Array, block: Block) -> No
 
 
 @inner_kernel
-def scatter(block: Block, rows: Array) -> None:
+def scatter(block: Block, rows: Vector[np.uint32]) -> None:
     """Give the table's rows the order that the copy's have reached."""
     for i in range(len(rows)):
         rows[i] = block.source[block.rows[i]]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inner_kernel
 from synthstat.kernels.trees.problem import Problem
 from synthstat.kernels.trees.split import Line
@@ -17,9 +18,9 @@ from synthstat.kernels.trees.tally import Tally
 
 
 class Crowd(NamedTuple):
-    rows_of: Array  # by unit; zero between uses
-    in_line: Array  # the unit of each row, group by group
-    next_place: Array  # by code
+    rows_of: Vector[np.int64]  # by unit; zero between uses
+    in_line: Vector[np.int64]  # the unit of each row, group by group
+    next_place: Vector[np.int64]  # by code
 
 
 def allocate_crowd(problem: Problem, n_rows: int, n_codes: int) -> Crowd:

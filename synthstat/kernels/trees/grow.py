@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
-from synthstat.kernels.compiler import inner_kernel
+from synthstat.kernels.arrays import Matrix, Vector
+from synthstat.kernels.compiler import as_index, inner_kernel
 from synthstat.kernels.trees.block import Block, gather, scatter
 from synthstat.kernels.trees.crowds import Crowd, close_thin_cuts, count_people, smaller_side
 from synthstat.kernels.trees.independence import (
@@ -38,15 +39,15 @@ class Workspace(NamedTuple):
     scratch: Scratch
     line: Line
     crowd: Crowd
-    levels: Array  # the best split so far, in the form of an unordered split
-    side: Array  # by code
-    spare_rows: Array
-    random: Array  # the state of a generator that only shuffles predictors
+    levels: Vector[np.uint32]  # the best split so far, in the form of an unordered split
+    side: Vector[np.uint8]  # by code
+    spare_rows: Vector[np.uint32]
+    random: Vector[np.int64]  # the state of a generator that only shuffles predictors
     sums: Sums
     block: Block
-    waiting: Array  # nodes. The smaller child is grown first, so at most log2(rows) wait
-    candidates: Array  # for each of those, its predictors
-    gains: Array  # of each candidate, in the node at hand
+    waiting: Vector[np.int64]  # nodes. The smaller child is grown first, so at most log2(rows) wait
+    candidates: Matrix[np.int64]  # for each of those, its predictors
+    gains: Vector[np.float64]  # of each candidate, in the node at hand
 
 
 class Progress(NamedTuple):
@@ -61,11 +62,11 @@ class Progress(NamedTuple):
 @inner_kernel
 def grow(
     problem: Problem,
-    rows: Array,
+    rows: Vector[np.uint32],
     limits: Limits,
     work: Workspace,
-    nodes: Array,
-    levels: Array,
+    nodes: Matrix[np.uint32],
+    levels: Vector[np.uint32],
     progress: Progress,
 ) -> Progress:
     """Fill `nodes` and `levels`, and rearrange `rows`, for a while or until `levels` is full."""
@@ -73,9 +74,9 @@ def grow(
     if least_gain < 0:
         least_gain = limits.cp * _describe(problem, rows, work.response)[1]
     if n_nodes == 1:
-        for column in problem.columns:
-            if len(rows) >= work.sums.least_rows[column]:
-                count(problem, rows, work.sums, 0, column)
+        for predictor in problem.columns:
+            if len(rows) >= work.sums.least_rows[predictor]:
+                count(problem, rows, work.sums, 0, as_index(predictor))
     steps = 0
     while top >= 0 and steps < _STEPS_PER_CALL and n_levels + len(work.levels) <= len(levels):
         node, candidates = nodes[work.waiting[top]], work.candidates[top]

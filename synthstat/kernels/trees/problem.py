@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthstat.core.types import Array
+from synthstat.kernels.arrays import Matrix, Vector
 
 
 class Problem(NamedTuple):
-    codes: Array  # a row per column of the table
-    columns: Array  # the rows of `codes` that are predictors
-    n_codes: Array  # by column
-    ordered: Array  # by column
-    y: Array  # by row of the table
+    codes: Matrix[np.uint32]  # a row per column of the table
+    columns: Vector[np.int64]  # the rows of `codes` that are predictors
+    n_codes: Vector[np.int64]  # by column
+    ordered: Vector[np.bool]  # by column
+    y: Vector[np.float64]  # by row of the table
     n_classes: int  # 0 for a number
-    weights: Array = np.zeros(0)  # by row of the table, if there are any
-    units: Array = np.zeros(0, np.int64)  # by row of the table, if rows can share a person
+    weights: Vector[np.float64] = np.zeros(0)  # by row of the table, if there are any
+    units: Vector[np.int64] = np.zeros(0, np.int64)  # likewise, if rows can share a person
     n_units: int = 0
     largest_unit: int = 1  # the most rows that one person has; `grow_nodes` sets it
 

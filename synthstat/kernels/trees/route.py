@@ -1,19 +1,22 @@
 """Send new rows down a grown tree to their leaves."""
 
+import numpy as np
+
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel
 from synthstat.kernels.trees.nodes import COLUMN, LAST_BIT, LEFT, RIGHT, SEEN, SIZE, THRESHOLD
 
 
 @inner_kernel
 def route(
-    nodes: Array,
-    levels: Array,
-    codes: Array,
-    rows: Array,
-    uniforms: Array,
-    leaves: Array,
-    going: Array,
+    nodes: Matrix[np.uint32],
+    levels: Vector[np.uint32],
+    codes: Matrix[np.uint32],
+    rows: Vector[np.uint32],
+    uniforms: Vector[np.float64],
+    leaves: Vector[np.uint32],
+    going: Vector[np.uint32],
 ) -> None:
     """Fill `leaves`, which starts as zeros, and leave a uniform number for the draw within each.
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inlined_kernel
 from synthstat.kernels.sorting import argsort
 from synthstat.kernels.trees.tally import Tally
@@ -18,10 +19,10 @@ TIE = 1e-10  # gains closer than this share are equal, and the first wins
 class Line(NamedTuple):
     """The groups of a tally in the order in which they are cut, and the space to find it."""
 
-    order: Array
-    score: Array  # by group
-    by_class: Array
-    is_closed: Array  # by position: whether no cut may follow it
+    order: Vector[np.uint32]
+    score: Vector[np.float64]  # by group
+    by_class: Vector[np.float64]
+    is_closed: Vector[np.bool]  # by position: whether no cut may follow it
 
 
 def allocate_line(tally: Tally, n_classes: int) -> Line:

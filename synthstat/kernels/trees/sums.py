@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 from synthstat.kernels.trees.problem import Limits, Problem
 from synthstat.kernels.trees.tally import Response, Tally
@@ -20,9 +21,9 @@ _NEVER = 1 << 62
 class Sums(NamedTuple):
     """By code, a count for each class; or for a number, the count and the total."""
 
-    store: Array  # a row for each node that waits
-    first_slot: Array  # by column
-    least_rows: Array  # by column: the size from which a node has them
+    store: Matrix[np.float64]  # a row for each node that waits
+    first_slot: Vector[np.int64]  # by column
+    least_rows: Vector[np.int64]  # by column: the size from which a node has them
     width: int
 
 

@@ -2,29 +2,37 @@
 
 from typing import NamedTuple
 
-from synthstat.core.types import Array
+import numpy as np
+
+from synthstat.kernels.arrays import Cube, Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel
 
 
 class Counts(NamedTuple):
     """Counts by table, group and class. Their loss is sum(costs * excess ** 2)."""
 
-    groups: Array  # by record and table
-    classes: Array  # by donor
-    excess: Array
-    costs: Array
+    groups: Matrix[np.uint8]  # by record and table
+    classes: Vector[np.uint8]  # by donor
+    excess: Cube[np.float64]
+    costs: Cube[np.float64]
 
 
 class Products(NamedTuple):
     """Sums of a numeric response times each numeric predictor. Their loss is sum(excess ** 2)."""
 
-    scores: Array  # by record and predictor
-    response: Array  # by donor
-    excess: Array
+    scores: Matrix[np.float64]  # by record and predictor
+    response: Vector[np.float64]  # by donor
+    excess: Vector[np.float64]
 
 
 @inner_kernel
-def add_shares(groups: Array, kinds: Array, shares: Array, weights: Array, tables: Array) -> None:
+def add_shares(
+    groups: Matrix[np.uint8],
+    kinds: Vector[np.int64],
+    shares: Matrix[np.float64],
+    weights: Vector[np.float64],
+    tables: Cube[np.float64],
+) -> None:
     """Add to each record's groups the row of `shares` that its kind picks."""
     for i in range(len(groups)):
         for label in range(shares.shape[1]):
@@ -35,7 +43,9 @@ def add_shares(groups: Array, kinds: Array, shares: Array, weights: Array, table
 
 
 @inner_kernel
-def swap(partners: Array, donors: Array, counts: Counts, products: Products) -> None:
+def swap(
+    partners: Vector[np.int64], donors: Vector[np.int64], counts: Counts, products: Products
+) -> None:
     """Let each record trade donors with its partner, if that lowers the loss."""
     for i in range(len(donors)):
         partner = partners[i]

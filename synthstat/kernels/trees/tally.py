@@ -12,6 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from synthstat.core.types import Array
+from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 
 _HISTOGRAM_SLOTS = 1 << 14
@@ -20,37 +21,37 @@ _HISTOGRAM_SLOTS = 1 << 14
 class Response(NamedTuple):
     """The target within one node. Its classes are renumbered to those present."""
 
-    label: Array  # by position in the node
-    amount: Array  # by position in the node
-    total: Array  # by class
-    renumbered: Array  # by original class; -1 between uses
-    original: Array  # by class
-    mass: Array  # one number
-    mean: Array  # one number
+    label: Vector[np.uint32]  # by position in the node
+    amount: Vector[np.float64]  # by position in the node
+    total: Vector[np.float64]  # by class
+    renumbered: Vector[np.int64]  # by original class; -1 between uses
+    original: Vector[np.int64]  # by class
+    mass: Vector[np.float64]  # one number
+    mean: Vector[np.float64]  # one number
 
 
 class Tally(NamedTuple):
     """A sparse table: a *group* for each code present, in order, with a cell per class present."""
 
-    code: Array  # by group
-    size: Array  # by group
-    mass: Array  # by group; without weights, the same array as `size`
-    first_cell: Array  # by group, and one more
-    cell_label: Array
-    cell_amount: Array
+    code: Vector[np.uint32]  # by group
+    size: Vector[np.float64]  # by group
+    mass: Vector[np.float64]  # by group; without weights, the same array as `size`
+    first_cell: Vector[np.uint32]  # by group, and one more
+    cell_label: Vector[np.uint32]
+    cell_amount: Vector[np.float64]
 
 
 class Scratch(NamedTuple):
     """Working space, left blank by each use."""
 
-    histogram: Array
-    rows_with: Array  # by code
-    last_row: Array  # by code; with `earlier_row`, a chain through the rows that have the code
-    earlier_row: Array
-    present: Array  # a bit per code
-    present_words: Array  # a bit per word of `present`
-    cell_of_label: Array
-    mass_with: Array  # by code
+    histogram: Vector[np.float64]
+    rows_with: Vector[np.uint32]  # by code
+    last_row: Vector[np.int32]  # by code; with `earlier_row`, a chain through the code's rows
+    earlier_row: Vector[np.int32]
+    present: Vector[np.int64]  # a bit per code
+    present_words: Vector[np.int64]  # a bit per word of `present`
+    cell_of_label: Vector[np.int64]
+    mass_with: Vector[np.float64]  # by code
 
 
 def allocate(
