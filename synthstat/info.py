@@ -30,8 +30,10 @@ _STORED: dict[str, Callable[[Any], object]] = {
     "groups": lambda names: as_names(names, "groups"),
     "time": str,
     "has_options": {True: True, False: False}.__getitem__,
+    "partly_made_up": lambda names: as_names(names, "partly_made_up"),
 }
-_LEFT_OUT_IF_EMPTY = ("privacy", "protected", "is_thinned", "groups", "time", "has_options")
+_LISTS = ("kept", "protected", "groups", "partly_made_up")  # of columns
+_LEFT_OUT_IF_EMPTY = (*_LISTS[1:], "privacy", "is_thinned", "time", "has_options")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -42,6 +44,7 @@ class SynthesisInfo:
     proper: bool = False
     kept: Names = ()
     identifiers: Names = ()
+    partly_made_up: Names = ()
     cont_na: Mapping[Name, tuple[object, ...]] = field(default_factory=FrozenMap)
     methods: Mapping[Name, str] = field(default_factory=FrozenMap)
     weights: Name = None
@@ -65,7 +68,7 @@ class SynthesisInfo:
     def to_json(self) -> dict[str, Any]:
         """Give the facts as a sidecar stores them. Files name their columns by text."""
         stored = {name: getattr(self, name) for name in _STORED}
-        stored |= {name: list(map(str, stored[name])) for name in ("kept", "protected", "groups")}
+        stored |= {name: list(map(str, stored[name])) for name in _LISTS}
         stored["time"] = None if self.time is None else str(self.time)
         stored["privacy"] = self.privacy and asdict(self.privacy)
         return {k: v for k, v in stored.items() if v or k not in _LEFT_OUT_IF_EMPTY}
@@ -94,8 +97,7 @@ class SynthesisInfo:
         def new(name: Name) -> Name:
             return names.get(name, name)
 
-        listed = ("kept", "identifiers", "protected", "groups")
-        lists = {fact: tuple(map(new, getattr(self, fact))) for fact in listed}
+        lists = {fact: tuple(map(new, getattr(self, fact))) for fact in (*_LISTS, "identifiers")}
         maps = {
             fact: FrozenMap({new(name): item for name, item in getattr(self, fact).items()})
             for fact in ("cont_na", "methods")
@@ -117,6 +119,7 @@ def info_of(
         proper=plan.proper,
         kept=plan.kept,
         identifiers=plan.identifiers,
+        partly_made_up=plan.partly_made_up,
         cont_na=plan.cont_na,
         methods=FrozenMap({n: step.method.name for step in plan.steps for n in step.columns}),
         weights=needed,

@@ -40,6 +40,8 @@ class Synthesis(SynthesisInfo, Sequence[pd.DataFrame]):
     identifiers, protected, is_thinned
         The columns that got fresh values; those that a protection changed after the synthesis;
         and whether rows that matched real ones were taken out.
+    partly_made_up
+        The postcodes and free texts of which only the district or a keyword was modelled.
     groups, time
         The keys of the households or units, outermost first, and the column that orders their rows.
     balanced

@@ -36,6 +36,14 @@ def test_sidecar_1_3(tmp_path):
     assert file.read_bytes() == (FIXTURES / "sidecar_1_3" / file.name).read_bytes()
 
 
+def test_sidecar_1_4(tmp_path):
+    stored = ss.read(FIXTURES / "sidecar_1_4" / "sets.csv.json")
+    assert (stored.m, stored.k, stored.n, stored.partly_made_up) == (1, 6, 600, ("postcode",))
+    (file,) = ss.write(stored, tmp_path / "sets.csv")
+    assert file.read_bytes() == (FIXTURES / "sidecar_1_4" / file.name).read_bytes()
+    assert ss.read(tmp_path / "sets.csv.json").partly_made_up == ("postcode",)
+
+
 def test_report_2(tmp_path):
     stored = json.loads((FIXTURES / "report_2.json").read_text("utf-8"))
     report = ss.Report.load(FIXTURES / "report_2.json")

@@ -195,8 +195,10 @@ class _Deferred(Fitted):
         cont_na: dict[Name, tuple[object, ...]] = {}
         for name, codes in (item for one in each for item in one.cont_na.items()):
             cont_na[name] = tuple(dict.fromkeys((*cont_na.get(name, ()), *codes)))
+        made_up = (n for n in methods if all(n in one.partly_made_up for one in each))
         return replace(
             each[0],
+            partly_made_up=tuple(made_up),
             methods=FrozenMap(methods),
             cont_na=FrozenMap(cont_na),
             effective_n=self._effective_n(),

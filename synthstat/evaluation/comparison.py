@@ -185,7 +185,8 @@ class Comparison:
         columns = [frame[name] for frame in self.frames]
         variable = pool(name, columns, self.release.cont_na.get(name, ()))
         is_ours = name in self.release.methods  # what other tools make up is not known
-        if is_ours and (stems := by_stem(variable, self.frames[0], len(self.sets), self.units)):
+        sets, is_stated = len(self.sets), name in self.release.partly_made_up
+        if is_ours and (stems := by_stem(variable, self.frames[0], sets, self.units, is_stated)):
             message = "It is partly made up, so only its district or keyword is compared."
             self.note(name, "made_up", message)
             self.stems[name] = stems

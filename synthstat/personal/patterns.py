@@ -19,7 +19,7 @@ from synthstat.personal.checks import CHECKS, Check
 _CLASSES = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _FINE = str.maketrans({char: kind[0] for kind in _CLASSES for char in kind})
 _COARSE = str.maketrans({char: "0" for kind in _CLASSES for char in kind})
-_ROOM = 4  # times the real and the new values; in less room, the new would show where the real are
+ROOM = 4  # times the real and the new values; in less room, the new would show where the real are
 _MOST_TRIES = 400
 
 
@@ -176,7 +176,7 @@ class Patterns:
 
     def invent(self, size: int, numbering: Numbering, rng: Rng) -> Array:
         """No two places of one numbering get the same value, even if they are drawn apart."""
-        needed = _ROOM * (numbering.total + len(self.taken.hashes))
+        needed = ROOM * (numbering.total + len(self.taken.hashes))
         patterns = [pattern.freed(needed) for pattern in self.patterns]
         shares = self.shares * [pattern.size >= needed for pattern in patterns]
         spare = max(patterns, key=lambda pattern: len(pattern.alphabets)).longer()

@@ -18,7 +18,7 @@ from synthstat.core.data.grouping import first_rows
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW, MANY, count_units
 from synthstat.personal.fields import as_dtype, bare
-from synthstat.personal.patterns import Pattern, Patterns, Taken
+from synthstat.personal.patterns import ROOM, Pattern, Patterns, Taken
 from synthstat.personal.recognition import POSTCODE, Kind, Values, as_text
 
 _MARK = "\x1f"  # it starts a label that is to be completed
@@ -46,7 +46,7 @@ class _Completion:
     is_number: bool
 
     def complete(self, labels: pd.Series, rng: Rng) -> pd.Series:
-        """A value that is a real one is made again, and in the end becomes a gap."""
+        """A value that is `taken` is made again, and in the end becomes a gap."""
         codes, distinct = pd.factorize(labels)
         values = np.array([*distinct, None], object)[codes]
         order = np.argsort(codes, kind="stable")
@@ -87,8 +87,11 @@ class Postcodes(_Completion):
             Patterns.of([text[part] for text in sample], nothing).patterns[0]
             for part in (slice(-cut), slice(-cut, None))
         )
+        # In a crowded district, avoiding the real codes would show them, or leave no others.
+        number = pd.factorize(districts)[0]
+        needed = ROOM * np.bincount(number, np.sign(column.rows) + column.rows)[number]
         is_number = isinstance(column.codec, Numbers)
-        made = cls(Taken.of(texts), bare(dtype), is_number, starts, ends)
+        made = cls(Taken.of(texts[needed <= ends.size]), bare(dtype), is_number, starts, ends)
         return made, Coarsened(column.codec, labels, column.codes)
 
     def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
@@ -97,8 +100,7 @@ class Postcodes(_Completion):
             pattern.spell(rng.integers(pattern.size, size=len(districts)), rng)[0]
             for pattern in (self.starts, self.ends)
         )
-        # A district whose every code is real has to give way.
-        return np.where((districts == "") | (attempt > _TRIES / 2), starts, districts) + ends
+        return np.where(districts == "", starts, districts) + ends
 
 
 @dataclass(frozen=True, repr=False)

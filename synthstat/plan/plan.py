@@ -43,6 +43,7 @@ class Plan(Result):
     effective_n: int | None = None  # of the original, if the models are weighted
     groups: Names = ()
     time: Name = None
+    partly_made_up: Names = ()  # postcodes and free text, of which the models see only a part
     constant_within: Mapping[Name, str] = field(default_factory=FrozenMap)
 
     @property

@@ -146,7 +146,7 @@ class _Planner:
         codecs = {n: codec for n, codec in self._codecs.items() if chosen[n].role not in made_last}
         copy = TrainingCopy(codecs, steps, settings.rules, len(data))
         table = self._encode(copy, len(data))
-        plan = self._plan(self._complete(steps, table), weights)
+        plan = self._plan(self._complete(steps, table), weights, made_up)
         ties: tuple[Names, ...] = ()
         if native:
             plan, ties, kept_exact = keep_functions(plan, table, settings)
@@ -291,7 +291,7 @@ class _Planner:
             return ()
         return self._settings.predictors.get(step.columns[0], earlier)
 
-    def _plan(self, steps: list[Step], weights: Array | None) -> Plan:
+    def _plan(self, steps: list[Step], weights: Array | None, made_up: MadeUp) -> Plan:
         settings, effective_n = self._settings, None
         if weights is not None and self._weights and self._weights.weighs_models:
             effective_n = round(effective_size(weights / weights.max()))
@@ -308,4 +308,5 @@ class _Planner:
             minstratumsize=settings.least_stratum(len(self._names)),
             weights=self._weights,
             effective_n=effective_n,
+            partly_made_up=tuple(made_up.stand_ins),
         )

@@ -200,7 +200,8 @@ class Candidate:
 
     def as_release(self, *frames: pd.DataFrame) -> Synthesis:
         """Other tables in the place of the sets: samples of them, or real people as a control."""
-        return replace(self.synthesis or Synthesis(frames, **self.release.facts), frames=frames)
+        made = self.synthesis or Synthesis(frames, **self.release.facts)
+        return replace(made, frames=frames, partly_made_up=())  # those are recoded already
 
     def levels_in(self, name: Name) -> int:
         """0 for a column that is not scored or is on a scale."""

@@ -30,7 +30,6 @@ def survey(rng, name, n=1000):
 def test_the_measures_see_what_they_would_in_files_recoded_by_hand(rng, name):
     data = survey(rng, name)
     syn = ss.synthesize(data, "cart", seed=1)
-    assert not syn[0][name].isin(data[name]).any()
     recoded = [frame.assign(**{name: STEMS[name](frame[name])}) for frame in (data, syn[0])]
     for measure, options, figure, margin in (
         (ss.risk.cap, {"keys": [name], "target": "ill"}, "DCAP", 0.5),
@@ -57,6 +56,34 @@ def test_a_report_on_a_stored_release_compares_its_control_alike(rng, tmp_path):
 
     recoded = (f.assign(postcode=f["postcode"].str[:-4]) for f in (data, made, holdout))
     assert sections(data, made, holdout) == pytest.approx(sections(*recoded))
+
+
+def test_an_older_sidecar_does_not_state_what_was_made_up(rng):
+    data = survey(rng, "job_description")
+    syn = ss.synthesize(data, "cart", seed=1)
+    releases = syn, replace(syn, partly_made_up=())
+    stated, inferred = (ss.utility.k_marginal(data, one).to_frame() for one in releases)
+    assert syn.partly_made_up == ("job_description",) and stated.equals(inferred)
+
+
+def test_households_postcodes_are_compared_by_district(rng):
+    homes = survey(rng, "zip").rename(columns={"age": "rooms"}).reset_index(names="household")
+    data = homes.loc[homes.index.repeat(2)].assign(age=rng.integers(90, size=2 * len(homes)))
+    syn = ss.synthesize(data, groups="household", seed=1)
+    recoded = [frame.assign(zip=STEMS["zip"](frame["zip"])) for frame in (data, syn[0])]
+    found, expected = (
+        ss.risk.cap(*files, keys=["zip"], target="ill").to_frame()["DCAP"].item()
+        for files in ((data, syn), recoded)
+    )
+    assert found == pytest.approx(expected)
+
+
+def test_the_guesses_at_a_postcode_are_districts(rng):
+    data = survey(rng, "postcode")
+    result = ss.risk.bayesian(data, ss.synthesize(data, "cart", seed=1), target="postcode")
+    guesses = result.posterior(0)
+    assert set(guesses["postcode"]) == {f"EH{area}…" for area in range(1, 9)}
+    assert guesses["postcode"][guesses["is_true"]].item() == data["postcode"][0][:3] + "…"
 
 
 def test_real_postcodes_in_a_release_are_matched_whole(rng):

@@ -168,7 +168,7 @@ def _plan(design: Design, numbers: list[int], grouping: Grouping) -> Plan:
     """Show the plans of some levels as one, with the user's columns only."""
     source, steps, kinds = design.tree[numbers[0]].source, list[Step](), dict[Name, Kind]()
     options: dict[str, dict[Name, Any]] = {"cont_na": {}, "semicont": {}, "smoothing": {}}
-    constant: dict[Name, str] = {}
+    constant, made_up = dict[Name, str](), list[Name]()
     for number in numbers:
         split, plan = design.tree[number], design.planned[number].plan
         for own, theirs in split.inherited.items():
@@ -189,6 +189,7 @@ def _plan(design: Design, numbers: list[int], grouping: Grouping) -> Plan:
             predictors = tuple(dict.fromkeys(n for n in names if n in source))
             steps.append(replace(step, method=method, predictors=predictors))
         kinds |= plan.kinds
+        made_up += plan.partly_made_up
         for option, found in options.items():
             found |= {n: item for n, item in getattr(plan, option).items() if n in plan.kinds}
         if number != numbers[-1]:
@@ -207,6 +208,7 @@ def _plan(design: Design, numbers: list[int], grouping: Grouping) -> Plan:
         weights=weights if is_weighted else None,
         groups=grouping.groups,
         time=grouping.time,
+        partly_made_up=tuple(made_up),
         constant_within=FrozenMap(constant),
         **frozen,
     )

@@ -19,7 +19,7 @@ from synthstat.io.layout import Layout
 from synthstat.io.source import unreadable
 from synthstat.io.tables import type_name
 
-MAJOR, MINOR = 1, 3
+MAJOR, MINOR = 1, 4
 SUFFIX = ".json"
 SIDECAR = "_synthstat.json"  # of a folder of partitions; readers of Parquet pass over it
 

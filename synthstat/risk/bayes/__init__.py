@@ -152,6 +152,8 @@ def bayesian(
     values = CrossTable([tables[0].codes_of(name) for name in targets], len(original))
     examples = np.unique(values.cell, return_index=True)[1]
     labels = original.loc[:, list(targets)].iloc[examples].reset_index(drop=True)
+    for name in exposure.stems.keys() & set(targets):
+        labels[name] = exposure.stems[name][0][examples]
     if people is None:
         people = len(original) if len(original) <= _MOST_PEOPLE else SAMPLED_PEOPLE
     attacked = exposure.some_people(0, require_whole(people, "people"), seed)

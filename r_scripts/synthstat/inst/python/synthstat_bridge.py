@@ -17,7 +17,10 @@ import synthstat as ss
 Parcel = dict[str, Any]
 
 # The facts that `from_frames` does not take.
-_FACTS = ("effective_n", "weights", "balanced", "groups", "time", "has_options", "is_thinned")
+_FACTS = (
+    *("effective_n", "weights", "balanced", "groups", "time"),
+    *("has_options", "is_thinned", "partly_made_up"),
+)
 _SECONDS = {"date": 86_400, "time": 1}
 _NA_INTEGER64 = -(2**63)
 _EXACT = 2**53  # a double holds every whole number up to here
