@@ -146,10 +146,11 @@ class Texts(_Completion):
 
     def _text(self, keyword: str, attempt: int, rng: Rng) -> str:
         """Texts get shorter with each attempt, since a part of a real text is seldom one too."""
-        most = _LONGEST if attempt < _TRIES / 2 else _TRIES - 1 - attempt
+        most = _LONGEST if attempt < _TRIES / 2 else max(_TRIES - 2 - attempt, 0)
         start = _walk(self.before, keyword, most, rng)[::-1] if keyword else []
         words = [*start, keyword, *_walk(self.after, keyword, most, rng)]
-        return " ".join(filter(None, words)) or _NO_WORDS
+        ending = "..." if attempt == _TRIES - 1 else ""  # even the bare keyword was a rare text
+        return (" ".join(filter(None, words)) or _NO_WORDS) + ending
 
 
 STAND_INS: dict[Kind, type[Postcodes | Texts]] = {Kind.POSTCODE: Postcodes, Kind.TEXT: Texts}

@@ -120,6 +120,16 @@ def test_the_shuffle_is_a_permutation(size, key):
     assert sorted(shuffled(np.arange(size), size, key)) == list(range(size))
 
 
+def test_short_texts_do_not_become_gaps_where_their_keyword_is_a_rare_answer(rng):
+    jobs = ["teacher", "nurse", "driver", "baker"]
+    places = ["".join(rng.choice(list("abcdefgh"), 7)) for _ in range(400)]
+    texts = [*jobs, "other", *(f"{place} {rng.choice(jobs)}" for place in places)]
+    data = pd.DataFrame({"job_description": texts, "age": rng.integers(18, 90, len(texts))})
+    made = ss.synthesize(data, seed=1)[0]["job_description"]
+    assert made.notna().all() and not made.isin(texts).any()
+    assert made.str.rstrip(".").isin(jobs).mean() > 0.95
+
+
 def test_free_text_has_only_common_words_and_follows_the_row(rng):
     data, words = people(rng, 900), np.array(["nurse", "driver", "clerk"])
     trade = words[(data["age"] - 18) // 24]
