@@ -133,7 +133,8 @@ def _excess(copies: Json, name: str, fallback: str) -> float:
     """Give the points by which a figure is over its yardstick, less two standard errors."""
     held = copies[f"{name}_holdout"]
     usual = (copies[f"{name}_{fallback}"] if held is None else held) or 0
-    error = (2 * usual * (100 - usual) / copies["fewest_units"]) ** 0.5
+    uniques = copies["fewest_units"] * (1 if name == "group_copies" else copies["unique"] / 100)
+    error = (2 * usual * (100 - usual) / max(uniques, 1)) ** 0.5
     return (copies[name] or 0) - usual - 2 * error
 
 

@@ -41,6 +41,18 @@ def cook(survey, tmp_path, monkeypatch):
     return run
 
 
+def test_chance_among_few_unique_records_is_seldom_taken_for_copying(rng):
+    def people():
+        return pd.DataFrame({name: rng.integers(11, size=4000) for name in "abc"})
+
+    def is_flagged(data, release):
+        found = ss.report(data, release, holdout=people(), measures=["copies"])
+        return "reappear whole" in str(found.to_dict()["candidates"][0]["attention"])
+
+    assert sum(is_flagged(people(), people()) for _ in range(20)) <= 2
+    assert is_flagged(data := people(), data)
+
+
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
