@@ -21,9 +21,8 @@ from synthstat.core.units import count_units
 from synthstat.evaluation.comparison import Codes, Columns, Comparison, cross, narrow_classes
 from synthstat.evaluation.release import Synthetic
 from synthstat.evaluation.units import Groups
-from synthstat.inference.design import Model
 from synthstat.utility.marginals import some_marginals
-from synthstat.utility.overlap import compare_fits
+from synthstat.utility.overlap import compare_fits, model_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -225,26 +224,14 @@ def _dispersal(columns: Sequence[Classes]) -> pd.DataFrame:
 def _regressions(
     comparison: Comparison, members: dict[str, list[Array]], formula: str, family: str
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    def model_of(frames: list[pd.DataFrame]) -> Model:
-        return Model(
-            formula,
-            family,
-            frames,
-            comparison.release.cont_na,
-            comparison.weights,
-            comparison.weight_columns,
-        )
-
-    model_of(comparison.frames)  # a fault in the formula is an error, not a note on each group
+    model_in(comparison, formula, family)  # a fault in the formula is an error, and not a note
     for label, parts in members.items():
         frames = [frame.iloc[rows] for frame, rows in zip(comparison.frames, parts, strict=True)]
         release = replace(comparison.release, frames=frames[1:], kept=())
         notes: list[Note] = []
         try:
-            yield (
-                label,
-                compare_fits(model_of(frames), release, len(frames[0]), False, 0.95, notes)[0],
-            )
+            model = model_in(comparison, formula, family, frames)
+            yield label, compare_fits(model, release, len(frames[0]), False, 0.95, notes)[0]
         except (DataError, PlanError) as error:
             notes = [Note(None, "not_scored", f"No regression. {error}")]
         for note in notes:

@@ -123,11 +123,18 @@ def ci_overlap(
     return overlap_of(model, comparison, population, level, in_r=uses_r(backend, weights))
 
 
-def model_in(comparison: Comparison, formula: str, family: str, may_cluster: bool = True) -> Model:
+def model_in(
+    comparison: Comparison,
+    formula: str,
+    family: str,
+    parts: list[pd.DataFrame] | None = None,
+    may_cluster: bool = True,
+) -> Model:
+    """`parts` are some rows of each of the comparison's tables."""
     return Model(
         formula,
         family,
-        comparison.frames,
+        parts or comparison.frames,
         comparison.release.cont_na,
         comparison.weights,
         comparison.weight_columns,

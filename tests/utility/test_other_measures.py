@@ -132,3 +132,12 @@ def test_disparate_impact_and_its_noise():
     ).to_frame()
     assert set(found["original"]) == {0.25}
     assert found["change"].std() == pytest.approx(found["noise"].mean(), rel=0.15)
+
+
+def test_the_regressions_of_subgroups_count_a_household_once(rng):
+    homes = pd.DataFrame({"g": ["a", "b"] * 500, "x": rng.normal(size=1000)})
+    homes["y"] = homes["x"] + rng.normal(size=1000)
+    data = homes.loc[homes.index.repeat(4)].reset_index(names="home")
+    found = utility.subgroups(data, data, "g", formula="y ~ x", groups="home").coefficients
+    expected = stats.linregress(homes["x"][::2], homes["y"][::2]).stderr
+    assert found.loc[("a", "x"), "original_se"] == pytest.approx(expected, rel=0.15)
