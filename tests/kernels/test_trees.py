@@ -105,6 +105,18 @@ def test_a_sharp_threshold_in_a_rare_tail_is_kept(rng):
     assert (synthetic["y"] == "top").equals(synthetic["x"] >= cut)
 
 
+def test_screening_keeps_the_predictors_that_matter_in_a_wide_table(rng):
+    wide = pd.DataFrame(rng.integers(2, size=(4000, 100))).add_prefix("x")
+    causes = list(wide.columns[5::12])
+    wide["y"] = wide[causes].sum(axis=1) + rng.normal(0, 0.3, len(wide))
+
+    def fit(data):
+        made = ss.synthesize(data, {...: "keep", "y": "cart"}, groups=[], seed=1)[0]
+        return made["y"].corr(made[causes].sum(axis=1))
+
+    assert fit(wide) == pytest.approx(fit(wide[[*causes, "y"]]), abs=0.03)
+
+
 def test_groups_with_the_same_commonest_class_stay_apart(rng):
     group = rng.integers(2, size=3000)
     data = pd.DataFrame({"group": group, "yes": rng.random(3000) < 0.4 * group})

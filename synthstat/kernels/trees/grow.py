@@ -30,6 +30,7 @@ from synthstat.kernels.trees.tally import (
 )
 
 KEPT = 24  # predictors, where a wide table is screened
+_SMALL_NODE = 300  # rows. Such nodes are many, and have few splits to come, so they keep half
 _STEPS_PER_CALL = 20_000_000  # rows times predictors: a fraction of a second
 
 
@@ -211,20 +212,21 @@ def _choose(
                 work.levels[group] = 2 * tally.code[group] + (position >= cut)
     if testing and not is_significant(best_merit, tried, limits.mincriterion):
         return -1, 0
-    if size <= limits.screened_rows and tried > KEPT:
-        _strike_out_worst(candidates, work.gains)
+    kept = KEPT // 2 if size <= _SMALL_NODE else KEPT
+    if size <= limits.screened_rows and tried > kept:
+        _strike_out_worst(candidates, work.gains, kept)
     return best_column, best_groups
 
 
 @inner_kernel
-def _strike_out_worst(candidates: Array, gains: Array) -> None:
+def _strike_out_worst(candidates: Array, gains: Array, kept: int) -> None:
     """Of equally good ones the earlier is kept, as it would be chosen for the split."""
     for i in range(len(candidates)):
         better, j = 0, 0
-        while candidates[i] >= 0 and j < len(candidates) and better < KEPT:
+        while candidates[i] >= 0 and j < len(candidates) and better < kept:
             better += gains[j] > gains[i] or (j < i and gains[j] == gains[i] > 0)
             j += 1
-        if better == KEPT:
+        if better == kept:
             candidates[i] = -1
 
 
