@@ -1,11 +1,12 @@
 """Threads for work that releases the GIL, with results that never depend on their number."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import NamedTuple, TypeVar
 
@@ -22,6 +23,7 @@ PROGRESS: ContextVar[Callable[[str, int, int], object]] = ContextVar(
 class _Crew(NamedTuple):
     """What a piece of work knows of the `parallel_map` that runs it."""
 
+    pool: ThreadPoolExecutor | None = None
     threads: int = 1
     cancelled: tuple[threading.Event, ...] = ()
 
@@ -41,8 +43,12 @@ def parallel_map(
     Threads that the items leave idle are theirs to use, through `in_slices`.
     """
     items, threads = list(items), n_jobs or usable_cores()
-    crew = _Crew(max(1, threads // max(len(items), 1)), (*_crew.get().cancelled, threading.Event()))
-    pool = ThreadPoolExecutor(threads, initializer=_crew.set, initargs=(crew,))
+    cancelled = (*_crew.get().cancelled, threading.Event())
+
+    def join() -> None:
+        _crew.set(_Crew(pool, threads, cancelled))
+
+    pool = ThreadPoolExecutor(threads, initializer=join)
     try:
         futures = [pool.submit(function, item) for item in items]
         on_done(0, len(futures))
@@ -51,7 +57,7 @@ def parallel_map(
             on_done(done, len(futures))
         return [future.result() for future in futures]
     finally:
-        crew.cancelled[-1].set()
+        cancelled[-1].set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 
@@ -62,16 +68,26 @@ def stop_if_cancelled() -> None:
 
 
 def in_slices(function: Callable[[slice], object], size: int) -> None:
-    """Apply `function` to slices that cover a range, on any threads that are to spare."""
-    threads = min(_crew.get().threads, size // _LEAST_SLICE)
-    step = min(-(-size // max(threads, 1)), _LARGEST_SLICE)
-    slices = [slice(start, start + step) for start in range(0, size, step or 1)]
-    if threads > 1:
-        parallel_map(function, slices, threads)
-        return
-    for part in slices:
+    """Apply `function` to slices that cover a range. Threads that are or fall idle join in."""
+    pool, threads, _ = _crew.get()
+    threads = max(1, min(threads, size // _LEAST_SLICE))
+    step = min(-(-size // threads), _LARGEST_SLICE)
+    tasks = deque(partial(function, slice(i, i + step)) for i in range(0, size, step or 1))
+    helpers = [pool.submit(_work_off, tasks) for _ in range(threads - 1)] if pool else []
+    _work_off(tasks)
+    for helper in helpers:
+        if not helper.cancel():  # one that never began may be queued behind this very item
+            helper.result()
+
+
+def _work_off(tasks: deque[partial[object]]) -> None:
+    while True:
         stop_if_cancelled()
-        function(part)
+        try:
+            task = tasks.popleft()
+        except IndexError:
+            return
+        task()
 
 
 def single_threaded(*modules: str) -> AbstractContextManager[object]:
