@@ -49,6 +49,14 @@ def test_the_split_is_the_best_there_is(rng, n_classes, ordered, minbucket, spac
         assert found == pytest.approx(brute_force(codes, kinds, y, n_classes, minbucket))
 
 
+def test_a_predictor_that_cannot_split_a_node_may_still_split_its_child():
+    """At the root, the common level's mean of 7.5 lies between those of the two rare levels."""
+    rows = [(0, 0, 0)] * 6 + [(0, 1, 1)] * 3 + [(0, 2, 8)] * 3 + [(1, 0, 12)] * 10
+    *codes, y = np.transpose(rows)
+    leaves = grow(codes, [True, False], y, 0, 6, 12).leaves()
+    assert sorted(np.unique(y[leaf]).tolist() for leaf in leaves) == [[0], [1, 8], [12]]
+
+
 def test_subsets_for_many_classes_come_close_to_the_best(rng):
     shares = []
     for _ in range(30):
@@ -129,17 +137,17 @@ def test_groups_with_the_same_commonest_class_stay_apart(rng):
 def test_a_table_beyond_the_cache_gives_scikit_learns_tree(
     rng, monkeypatch, is_weighted, branch_rows
 ):
-    """So large that sums are handed down, nodes are copied, and growth is resumed."""
+    """So large that sums are handed down in two passes, nodes are copied, and growth resumes."""
     from sklearn.tree import DecisionTreeRegressor
 
     monkeypatch.setattr(grower, "_BRANCH_ROWS", branch_rows)
-    sizes = np.array([2, 7, 40, 3000, *[5] * 16])
-    codes = rng.integers(sizes[:, None], size=(20, 60_000)).astype(np.uint32)
-    y = codes[0] * np.sin(codes[2] / 5) + codes[3] / 1500 + rng.normal(size=60_000)
+    sizes = np.array([2, 7, 3000, *[5] * 20, 40])
+    codes = rng.integers(sizes[:, None], size=(24, 60_000)).astype(np.uint32)
+    y = codes[0] * np.sin(codes[-1] / 5) + codes[2] / 1500 + rng.normal(size=60_000)
     weights = rng.gamma(2, size=60_000) if is_weighted else None
-    problem = Problem(codes, np.arange(20), sizes, np.ones(20, bool), y, 0)
+    problem = Problem(codes, np.arange(24), sizes, np.ones(24, bool), y, 0)
     problem = problem._replace(weights=weights) if is_weighted else problem
-    tree = grow_tree(problem, np.arange(60_000), Limits(50, 150, 0.0, 20, -1.0), rng)
+    tree = grow_tree(problem, np.arange(60_000), Limits(50, 150, 0.0, 24, -1.0), rng)
     peer = DecisionTreeRegressor(min_samples_leaf=50, min_samples_split=150).fit(
         codes.T, y, weights
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from synthstat.core.types import Array
 from synthstat.kernels.arrays import Matrix, Vector
-from synthstat.kernels.compiler import as_index, inner_kernel
+from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 from synthstat.kernels.trees.block import Block, gather, scatter
 from synthstat.kernels.trees.crowds import Crowd, close_thin_cuts, count_people, smaller_side
 from synthstat.kernels.trees.independence import (
@@ -75,9 +75,7 @@ def grow(
     if least_gain < 0:
         least_gain = limits.cp * _describe(problem, rows, work.response)[1]
     if n_nodes == 1:
-        for predictor in problem.columns:
-            if len(rows) >= work.sums.least_rows[predictor]:
-                count(problem, rows, work.sums, 0, as_index(predictor))
+        count(problem, rows, problem.columns, len(rows), work.sums, 0)
     steps = 0
     while top >= 0 and steps < _STEPS_PER_CALL and n_levels + len(work.levels) <= len(levels):
         node, candidates = nodes[work.waiting[top]], work.candidates[top]
@@ -117,7 +115,7 @@ def _run(node: Array, offset: int) -> slice:
     return slice(start, start + node[SIZE])
 
 
-@inner_kernel
+@inlined_kernel
 def _branch(
     problem: Problem, rows: Array, n_left: int, top: int, work: Workspace, nodes: Array
 ) -> None:
@@ -139,7 +137,7 @@ def _describe(problem: Problem, rows: Array, response: Response) -> tuple[int, f
     return 1, describe_numbers(problem.y, problem.weights, rows, response)
 
 
-@inner_kernel
+@inlined_kernel
 def _choose(
     problem: Problem,
     rows: Array,
@@ -150,7 +148,8 @@ def _choose(
 ) -> tuple[int, int]:
     """The column to split on (-1 for a leaf) and the length of its split in `work.levels`.
 
-    Candidates that prove constant are struck out (set to -1) for this node and those below it.
+    Candidates that prove constant are struck out (set to -1) for this node and those below it. So
+    are those that vary too little to fill a leaf, unless their number counts in a test or a draw.
     """
     size, tally, line, candidates = len(rows), work.tally, work.line, work.candidates[top]
     if size < limits.minsplit:
@@ -174,6 +173,7 @@ def _choose(
     least_gain = TIE if testing else max(least_gain, TIE * impurity)
     total, least = work.response.total[:n_classes], limits.minbucket
     ample = least * problem.largest_unit
+    is_plain = not testing and limits.mtry >= len(candidates)
     if limits.mtry < len(candidates):
         _shuffle(candidates, work.random)
     best_merit, best_column, best_groups, tried = -np.inf, -1, 0, 0
@@ -196,6 +196,8 @@ def _choose(
             weigh_groups(codes, problem.weights, rows, groups, tally, work.scratch)
         line_up(tally, groups, total, ordered, line)
         gain, cut = best_cut(tally, groups, total, size, mass, least, least_mass, line)
+        if not cut and is_plain and size - _largest(tally.size[:groups]) < least:
+            candidates[i] = -1
         is_wanted = has_repeats and gain > least_gain and (testing or gain > best_merit)
         if is_wanted and smaller_side(tally, line, cut, size) < ample:
             close_thin_cuts(
@@ -219,6 +221,14 @@ def _choose(
 
 
 @inner_kernel
+def _largest(sizes: Array) -> float:
+    largest = 0.0
+    for size in sizes:
+        largest = max(largest, size)
+    return largest
+
+
+@inner_kernel
 def _strike_out_worst(candidates: Array, gains: Array, kept: int) -> None:
     """Of equally good ones the earlier is kept, as it would be chosen for the split."""
     for i in range(len(candidates)):
@@ -230,7 +240,7 @@ def _strike_out_worst(candidates: Array, gains: Array, kept: int) -> None:
             candidates[i] = -1
 
 
-@inner_kernel
+@inlined_kernel
 def _partition(codes: Array, rows: Array, split: Array, work: Workspace) -> int:
     """Move the rows that go left to the front, keeping their order so that reads stay local."""
     for level in split:

@@ -16,6 +16,7 @@ from synthstat.kernels.trees.tally import Response, Tally
 
 _MOST_SLOTS = 1 << 19
 _NEVER = 1 << 62
+_TOGETHER = 20  # columns that are counted in one pass over the rows
 
 
 class Sums(NamedTuple):
@@ -25,6 +26,7 @@ class Sums(NamedTuple):
     first_slot: Vector[np.int64]  # by column
     least_rows: Vector[np.int64]  # by column: the size from which a node has them
     width: int
+    counted: Vector[np.uint32]  # the columns that were counted last
 
 
 def allocate_sums(problem: Problem, limits: Limits, n_rows: int) -> Sums:
@@ -37,8 +39,8 @@ def allocate_sums(problem: Problem, limits: Limits, n_rows: int) -> Sums:
     first_slot, least_rows = np.zeros_like(slots), np.full_like(slots, _NEVER)
     first_slot[usable] = slots[usable].cumsum() - slots[usable]
     least_rows[usable] = np.maximum(slots[usable], limits.minsplit)
-    store = np.zeros((n_rows.bit_length() + 1, slots[usable].sum()))
-    return Sums(store, first_slot, least_rows, width)
+    store = np.empty((n_rows.bit_length() + 1, slots[usable].sum()))
+    return Sums(store, first_slot, least_rows, width, np.zeros(len(usable), np.uint32))
 
 
 @inner_kernel
@@ -47,39 +49,43 @@ def _slots(problem: Problem, sums: Sums, column: int) -> slice:
     return slice(first, first + problem.n_codes[column] * sums.width)
 
 
-@inlined_kernel
-def count(problem: Problem, rows: Array, sums: Sums, depth: int, column: int) -> None:
-    slots, codes, width = (
-        sums.store[depth][_slots(problem, sums, column)],
-        problem.codes[column],
-        sums.width,
-    )
-    for i in range(len(slots)):
-        slots[i] = 0.0
-    if problem.n_classes:
-        counts = slots.view(np.int64)  # a run of rows in one slot adds up far quicker so
-        for row in rows:
-            counts[np.uint64(codes[row] * width + int(problem.y[row]))] += 1
-        for i in range(len(slots)):
-            slots[i] = counts[i]
-    else:
-        for row in rows:
-            slots[np.uint64(2 * codes[row])] += 1.0
-            slots[np.uint64(2 * codes[row] + 1)] += problem.y[row]
-
-
 @inner_kernel
+def count(
+    problem: Problem, rows: Array, candidates: Array, size: int, sums: Sums, depth: int
+) -> int:
+    """Sum up the rows by the candidates that have sums in a node of `size`, and count those."""
+    store, n_columns = sums.store[depth], 0
+    for column in candidates:
+        if column >= 0 and size >= sums.least_rows[column]:
+            sums.counted[n_columns], n_columns = column, n_columns + 1
+            slots = store[_slots(problem, sums, column)]
+            for i in range(len(slots)):
+                slots[i] = 0.0
+    # A run of rows in one slot waits for each addition, so several columns take turns.
+    for first in range(0, n_columns, _TOGETHER):
+        columns = sums.counted[first : min(first + _TOGETHER, n_columns)]
+        for row in rows:
+            y = problem.y[row]
+            label = int(y) if problem.n_classes else 0
+            for column in columns:
+                slot = sums.first_slot[column] + problem.codes[column, row] * sums.width
+                store[np.uint64(slot + label)] += 1.0
+                if not problem.n_classes:
+                    store[np.uint64(slot + 1)] += y
+    return n_columns
+
+
+@inlined_kernel
 def hand_down(
     problem: Problem, smaller: Array, n_larger: int, candidates: Array, sums: Sums, depth: int
 ) -> None:
     """The larger child takes the parent's place in the store, and the smaller the next."""
-    for column in candidates:
-        if column >= 0 and n_larger >= sums.least_rows[column]:
-            count(problem, smaller, sums, depth + 1, column)
-            whole = sums.store[depth][_slots(problem, sums, column)]
-            part = sums.store[depth + 1][_slots(problem, sums, column)]
-            for i in range(len(whole)):
-                whole[i] -= part[i]
+    n_columns = count(problem, smaller, candidates, n_larger, sums, depth + 1)
+    for column in sums.counted[:n_columns]:
+        whole = sums.store[depth][_slots(problem, sums, column)]
+        part = sums.store[depth + 1][_slots(problem, sums, column)]
+        for i in range(len(whole)):
+            whole[i] -= part[i]
 
 
 @inlined_kernel

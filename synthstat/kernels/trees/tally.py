@@ -16,6 +16,7 @@ from synthstat.kernels.arrays import Vector
 from synthstat.kernels.compiler import inlined_kernel, inner_kernel
 
 _HISTOGRAM_SLOTS = 1 << 14
+_LANES = 4
 
 
 class Response(NamedTuple):
@@ -28,6 +29,7 @@ class Response(NamedTuple):
     original: Vector[np.int64]  # by class
     mass: Vector[np.float64]  # one number
     mean: Vector[np.float64]  # one number
+    lanes: Vector[np.float64]  # parts of the totals, so that no addition waits for the one before
 
 
 class Tally(NamedTuple):
@@ -60,12 +62,13 @@ def allocate(
     groups, classes = min(n_rows, n_codes) + 1, max(n_classes, 1)
     response = Response(
         np.zeros(n_rows, np.uint32),
-        np.zeros(n_rows),
+        np.empty(n_rows),
         np.zeros(classes),
         np.full(classes, -1),
         np.zeros(classes, np.int64),
         np.zeros(1),
         np.zeros(1),
+        np.zeros(_LANES * classes),
     )
     size = np.zeros(groups)
     tally = Tally(
@@ -73,14 +76,14 @@ def allocate(
         size=size,
         mass=np.zeros(groups) if is_weighted else size,
         first_cell=np.zeros(groups, np.uint32),
-        cell_label=np.zeros(n_rows + 1, np.uint32),
-        cell_amount=np.zeros(n_rows + 1),
+        cell_label=np.empty(n_rows + 1, np.uint32),
+        cell_amount=np.empty(n_rows + 1),
     )
     scratch = Scratch(
         histogram=np.zeros(_HISTOGRAM_SLOTS),
         rows_with=np.zeros(_HISTOGRAM_SLOTS, np.uint32),
         last_row=np.full(n_codes, -1, np.int32),
-        earlier_row=np.zeros(n_rows, np.int32),
+        earlier_row=np.empty(n_rows, np.int32),
         present=np.zeros((n_codes >> 6) + 1, np.int64),
         present_words=np.zeros((n_codes >> 12) + 1, np.int64),
         cell_of_label=np.full(classes, -1),
@@ -119,19 +122,20 @@ def describe_classes(
     y: Array, weights: Array, rows: Array, response: Response
 ) -> tuple[int, float]:
     """Fill `response` for a categorical target; return its classes and mass times Gini index."""
-    n_classes = 0
+    n_classes, lanes = 0, response.lanes
     for i in range(len(rows)):
-        original = int(y[rows[i]])
+        original, weight = np.uint32(y[rows[i]]), weight_of(weights, rows[i])
         if response.renumbered[original] < 0:
-            response.renumbered[original] = n_classes
-            response.total[n_classes], response.original[n_classes] = 0.0, original
+            response.renumbered[original], response.original[n_classes] = n_classes, original
             n_classes += 1
-        response.label[i] = response.renumbered[original]
-        response.amount[i] = weight_of(weights, rows[i])
-        response.total[response.label[i]] += response.amount[i]
+        response.label[i], response.amount[i] = response.renumbered[original], weight
+        lanes[np.uint64(_LANES * original + i % _LANES)] += weight
     squares, mass = 0.0, 0.0
     for label in range(n_classes):
-        response.renumbered[response.original[label]] = -1
+        original = response.original[label]
+        response.renumbered[original], response.total[label] = -1, 0.0
+        for lane in range(_LANES * original, _LANES * (original + 1)):
+            response.total[label], lanes[lane] = response.total[label] + lanes[lane], 0.0
         squares += response.total[label] ** 2
         mass += response.total[label]
     response.mass[0] = mass
