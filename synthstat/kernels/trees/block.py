@@ -29,12 +29,12 @@ def rows_in_cache(problem: Problem) -> int:
 
 def allocate_block(problem: Problem, size: int) -> Block:
     copy = problem._replace(
-        codes=np.zeros((len(problem.codes), size), np.uint32),
-        y=np.zeros(size),
-        weights=np.zeros(size if len(problem.weights) else 0),
-        units=np.zeros(size if problem.n_units else 0, np.int64),
+        codes=np.empty((len(problem.codes), size), np.uint32),
+        y=np.empty(size),
+        weights=np.empty(size if len(problem.weights) else 0),
+        units=np.empty(size if problem.n_units else 0, np.int64),
     )
-    return Block(copy, np.zeros(size, np.uint32), np.zeros(size, np.uint32))
+    return Block(copy, np.empty(size, np.uint32), np.empty(size, np.uint32))
 
 
 @inner_kernel

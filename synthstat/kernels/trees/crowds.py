@@ -24,8 +24,8 @@ class Crowd(NamedTuple):
 
 
 def allocate_crowd(problem: Problem, n_rows: int, n_codes: int) -> Crowd:
-    sizes = (problem.n_units, n_rows, n_codes) if problem.n_units else (0, 0, 0)
-    return Crowd(*(np.zeros(size, np.int64) for size in sizes))
+    sizes = (n_rows, n_codes) if problem.n_units else (0, 0)
+    return Crowd(np.zeros(problem.n_units, np.int64), *(np.empty(n, np.int64) for n in sizes))
 
 
 @inner_kernel

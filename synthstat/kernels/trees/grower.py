@@ -31,7 +31,7 @@ def grow_nodes(problem: Problem, rows: Array, limits: Limits, rng: Rng) -> Grown
     """Rearrange `rows` leaf by leaf. A large tree is a trunk, with a branch on each of its tips."""
     seed = rng.integers(*_SEEDS, size=1)[0]
     if problem.n_units:
-        problem = problem._replace(largest_unit=int(np.bincount(problem.units[rows]).max()))
+        problem = problem._replace(largest_unit=int(np.bincount(problem.units.take(rows)).max()))
     if limits.mincriterion < 0 and limits.mtry >= len(problem.columns) > 2 * KEPT:
         limits = limits._replace(screened_rows=len(rows) // _SCREENED_SHARE)
     most = min(_BRANCH_ROWS, _BRANCH_CELLS // (len(problem.columns) + 1))
@@ -84,7 +84,7 @@ class _Grower:
             crowd=allocate_crowd(problem, n_rows, n_codes),
             levels=np.zeros_like(tally.code),
             side=np.zeros(n_codes, np.uint8),
-            spare_rows=np.zeros(n_rows, np.uint32),
+            spare_rows=np.empty(n_rows, np.uint32),
             random=np.zeros(1, np.int64),
             sums=allocate_sums(problem, limits, n_rows),
             block=allocate_block(problem, rows_in_cache(problem)),
