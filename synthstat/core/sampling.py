@@ -8,11 +8,10 @@ from synthstat.core.types import Array, Rng
 def within_runs(starts: Array, sizes: Array, uniforms: Array, weights: Array | None) -> Array:
     """A position in each run, chosen by its uniform number in proportion to the weights."""
     if weights is None:
-        positions = starts + (uniforms * sizes).astype(np.int64)
-    else:
-        below = np.append(0, weights.cumsum())
-        low, high = below[starts], below[starts + sizes]
-        positions = np.searchsorted(below, low + uniforms * (high - low), "right") - 1
+        return starts + np.minimum((uniforms * sizes).astype(np.int64), sizes - 1)
+    below = np.append(0, weights.cumsum())
+    low, high = below[starts], below[starts + sizes]
+    positions = np.searchsorted(below, low + uniforms * (high - low), "right") - 1
     return positions.clip(starts, starts + sizes - 1)
 
 

@@ -33,9 +33,7 @@ class Tree:
 
     def positions(self, codes: Array, rows: Array, rng: Rng) -> Array:
         """Where those donors stand in `rows`."""
-        leaves, uniforms = self._route(codes, rows, rng)
-        starts, sizes = (self.nodes[leaves, field].astype(np.int64) for field in (START, SIZE))
-        return within_runs(starts, sizes, uniforms, self.weights)
+        return within_runs(*self._route(codes, rows, rng), self.weights)
 
     def runs(self) -> tuple[Array, Array]:
         """Where each leaf starts in `rows`, in order, and its size."""
@@ -48,7 +46,7 @@ class Tree:
 
     def leaf_starts(self, codes: Array, rows: Array, rng: Rng) -> Array:
         """For each of the `rows` of `codes`, where its leaf starts in `rows`."""
-        return self.nodes[self._route(codes, rows, rng)[0], START].astype(np.int64)
+        return self._route(codes, rows, rng)[0]
 
     def own_leaf_starts(self) -> Array:
         """The same for the training rows, by row of their table. These need no routing."""
@@ -56,15 +54,16 @@ class Tree:
         starts[self.rows] = np.repeat(*self.runs())
         return starts
 
-    def _route(self, codes: Array, rows: Array, rng: Rng) -> tuple[Array, Array]:
-        leaves, uniforms = np.zeros(len(rows), np.uint32), rng.random(len(rows))
+    def _route(self, codes: Array, rows: Array, rng: Rng) -> tuple[Array, Array, Array]:
+        (starts, sizes), uniforms = np.empty((2, len(rows)), np.int64), rng.random(len(rows))
 
         def send(part: slice) -> None:
-            going = np.zeros(_ROUTED_TOGETHER, np.uint32)
-            route(self.nodes, self.levels, codes, rows[part], uniforms[part], leaves[part], going)
+            found = uniforms[part], starts[part], sizes[part]
+            space = np.empty((2, _ROUTED_TOGETHER), np.uint32)
+            route(self.nodes, self.levels, codes, rows[part], *found, space)
 
         in_slices(send, len(rows))
-        return leaves, uniforms
+        return starts, sizes, uniforms
 
     def leaves(self) -> list[Array]:
         """The training rows of each leaf."""

@@ -5,7 +5,16 @@ import numpy as np
 from synthstat.core.types import Array
 from synthstat.kernels.arrays import Matrix, Vector
 from synthstat.kernels.compiler import inner_kernel
-from synthstat.kernels.trees.nodes import COLUMN, LAST_BIT, LEFT, RIGHT, SEEN, SIZE, THRESHOLD
+from synthstat.kernels.trees.nodes import (
+    COLUMN,
+    LAST_BIT,
+    LEFT,
+    RIGHT,
+    SEEN,
+    SIZE,
+    START,
+    THRESHOLD,
+)
 
 
 @inner_kernel
@@ -15,32 +24,36 @@ def route(
     codes: Matrix[np.uint32],
     rows: Vector[np.uint32],
     uniforms: Vector[np.float64],
-    leaves: Vector[np.uint32],
-    going: Vector[np.uint32],
+    starts: Vector[np.int64],
+    sizes: Vector[np.int64],
+    space: Matrix[np.uint32],
 ) -> None:
-    """Fill `leaves`, which starts as zeros, and leave a uniform number for the draw within each.
+    """Fill in where each row's leaf starts and its size, and leave a uniform number to draw in it.
 
-    As many rows as `going` holds take each step together, so that their reads overlap.
+    As many rows as `space` has columns take each step together, so that their reads overlap.
     """
-    for first in range(0, len(rows) if nodes[0, LEFT] else 0, len(going)):
-        count = min(len(going), len(rows) - first)
-        for i in range(count):
-            going[i] = first + i
+    going, places = space[0], space[1]
+    for first in range(0, len(rows), len(going)):
+        batch, draws = rows[first : first + len(going)], uniforms[first:]
+        for i in range(len(batch)):
+            going[i], places[i] = i, 0
+        count = len(batch) if nodes[0, LEFT] else 0
         while count:
-            for position in range(count):
-                i = going[position]
-                place = leaves[i]
-                code = codes[nodes[place, COLUMN], rows[i]]
+            for i in going[:count]:
+                place = places[i]
+                code = codes[nodes[place, COLUMN], batch[i]]
                 bit = min(code, LAST_BIT)
                 side = (code > nodes[place, THRESHOLD]) | (nodes[place, RIGHT] >> bit & 1)
                 if not nodes[place, SEEN] >> bit & 1:
-                    side = _unusual_side(nodes, place, levels, code, uniforms, i)
-                leaves[i] = nodes[place, LEFT] + side
+                    side = _unusual_side(nodes, place, levels, code, draws, i)
+                places[i] = nodes[place, LEFT] + side
             still = 0
-            for position in range(count):  # apart, or each step would wait for the one before
-                going[still] = i = going[position]
-                still += nodes[leaves[i], LEFT] != 0
+            for i in going[:count]:  # apart, or each step would wait for the one before
+                going[np.uint64(still)] = i
+                still += nodes[places[i], LEFT] != 0
             count = still
+        for i in range(len(batch)):
+            starts[first + i], sizes[first + i] = nodes[places[i], START], nodes[places[i], SIZE]
 
 
 @inner_kernel
