@@ -25,7 +25,7 @@ def exact_functions(table: Table, names: Sequence[Name]) -> Iterator[tuple[Name,
     rows = rows if len(rows) else table.all_rows()
     sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _SCREENING_ROWS)).astype(np.int64)]
     screen = np.array([table.codes_of(name)[sample] for name in names])
-    distinct = np.array([np.count_nonzero(np.bincount(table.codes_of(name))) for name in names])
+    distinct = np.array([np.count_nonzero(table.counts_of(name)) for name in names])
     repeats = _LEAST_MEAN_GROUP * (distinct - 1) <= table.size
     for i, source in enumerate(names):
         agrees = (screen == screen[:, _representatives(screen[i])]).all(axis=1)

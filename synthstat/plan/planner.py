@@ -72,8 +72,11 @@ class Planned:
                 is_categorical = isinstance(dtypes[name], pd.CategoricalDtype)
                 if is_categorical and not codec.source and not traits.learns_nothing:
                     levels = dtypes[name].categories
-                    counts = count_units(self.table.codes_of(name), units, len(levels) + 1)[1:]
-                    found[name] = levels[counts < (FEW if traits.hides_rare_values else 1)].tolist()
+                    counts, least = self.table.counts_of(name), 1
+                    if traits.hides_rare_values:
+                        codes = self.table.codes_of(name)
+                        counts, least = count_units(codes, units, len(counts)), FEW
+                    found[name] = levels[counts[1:] < least].tolist()
         return {name: levels for name, levels in found.items() if levels}
 
     def original(self) -> pd.DataFrame:

@@ -121,7 +121,7 @@ class Engine:
         for name in self._plan.kept:
             self._copy_in(table, name, given.get(name))
         effort = Drawing(table, fitted, self._constraints, rng).complete()
-        columns = table.series(table.columns, table.all_rows())
+        columns = table.series(table.columns, slice(None))
         notes = [note for step in fitted for note in (*step.notes, *step.review(table))]
         if weighting := self._weighting:
             columns[weighting.name], remarks = weighting.series(table, chunk, bool(given), rng)

@@ -54,7 +54,7 @@ class Cells:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Array) -> Self:
+    def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(self.values[rows], self.missing[rows])
 
     def __setitem__(self, rows: Array | slice, cells: "Cells") -> None:
@@ -128,6 +128,8 @@ class Labels(Codec):
 
     def to_plain(self, cells: Cells) -> pd.Series:
         positions = np.where(cells.missing, -1, cells.values)
+        if isinstance(self.plain_dtype, pd.CategoricalDtype):
+            return pd.Series(pd.Categorical.from_codes(positions, dtype=self.plain_dtype))
         if cells.missing.any() and not holds_gaps(self.plain_dtype):
             return pd.Series(pd.arrays.BooleanArray(cells.values == 1, cells.missing.copy()))
         return pd.Series(self.levels.take(positions, allow_fill=True), dtype=self.plain_dtype)

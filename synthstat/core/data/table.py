@@ -92,7 +92,12 @@ class Table:
             self._encode(name)
         return self._codes[self.position[name]]
 
-    def series(self, names: Iterable[Name], rows: Array) -> dict[Name, pd.Series]:
+    def counts_of(self, name: Name) -> Array:
+        """The rows that have each code."""
+        size = self.columns[name].n_codes
+        return self.derived(name, "counts", lambda: np.bincount(self.codes_of(name), None, size))
+
+    def series(self, names: Iterable[Name], rows: Array | slice) -> dict[Name, pd.Series]:
         """Some columns, back in their original dtypes."""
         return {name: self.columns[name].codec.decode(self.cells[name][rows]) for name in names}
 
@@ -103,7 +108,9 @@ class Table:
 
 def assemble(columns: Sequence[pd.Series], header: pd.Index) -> pd.DataFrame:
     """A frame that keeps each column's dtype and takes any names."""
-    return pd.concat(columns, axis=1, ignore_index=True).set_axis(header.copy(), axis=1)
+    frame = pd.concat(columns, axis=1, ignore_index=True)
+    frame.columns = header.copy()
+    return frame
 
 
 def as_frame(data: Any, what: str = "The table") -> pd.DataFrame:
