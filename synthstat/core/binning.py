@@ -52,6 +52,11 @@ def nist_edges(values: Array, groups: int) -> Array:
     return np.append(distinct[:1], np.nextafter(tops, np.inf))
 
 
+def distinct_values(values: Array) -> Array:
+    """Give them in order. `np.unique` hashes integers, which takes several times as long."""
+    return _sorted_and_distinct(values)[1]
+
+
 def _sorted_and_distinct(values: Array) -> tuple[Array, Array]:
     ordered = np.sort(values)
     return ordered, np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])

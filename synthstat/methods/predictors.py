@@ -114,7 +114,7 @@ def target_of(x: Predictors, name: Name) -> tuple[Target, Array | None]:
     codec = x.table.columns[name].codec
     if isinstance(codec, Scale):
         return Target(x.cells(name).values, 0, codec.kind, Ruler.of(codec)), None
-    return as_classes(x.table.codes_of(name)[x.rows], codec.kind)
+    return as_classes(x.table.codes_of(name).take(x.rows), codec.kind)
 
 
 def as_classes(codes: Array, kind: Kind = Kind.CATEGORY) -> tuple[Target, Array]:

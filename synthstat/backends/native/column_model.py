@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from synthstat.core.binning import distinct_values
 from synthstat.core.data.codecs import Cells
 from synthstat.core.data.column import MISSING, REGULAR
 from synthstat.core.errors import PlanError, SynthstatError
@@ -32,7 +33,7 @@ class ColumnModel:
         if len(x):
             y, self._code_of_class = target_of(x, name)
             if not y.n_classes:
-                self._real = np.unique(y.values)
+                self._real = distinct_values(y.values)
             self._values = _Part(name, method, x, y, proper, rng)
         self.notes = [note for part in (self._states, self._values) if part for note in part.notes]
 

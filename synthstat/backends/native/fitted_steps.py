@@ -177,8 +177,9 @@ class Conditional(FittedStep):
     def draw(self, table: Table, rows: Array, rng: Rng, keep_states: bool = False) -> None:
         """With `keep_states`, a regular value is replaced only by another."""
         stay = self._is_regular(table, rows) if keep_states else np.zeros(len(rows), bool)
-        x, cells = Predictors(table, self.step.predictors, rows), self._column.blank(len(rows))
+        x = Predictors(table, self.step.predictors, rows)
         if self.step.stratified:
+            cells = self._column.blank(len(rows))
             for stratum, positions in self._strata.split(table, rows, stratified=True):
                 model = self._models[stratum]
                 cells[positions] = model.draw(x.take(positions), rng, stay[positions])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from synthstat.core.binning import nearest_rank
+from synthstat.core.binning import distinct_values, nearest_rank
 from synthstat.core.data.codecs import Cells, Codec, Labels, Scale
 from synthstat.core.data.form import Form, Ruler
 from synthstat.core.errors import PlanError
@@ -41,7 +41,7 @@ class Column:
         if isinstance(codec, Labels):
             self._distinct = np.arange(len(codec.levels), dtype=original.values.dtype)
         else:
-            self._distinct = np.unique(original.values[self.is_on_scale(original)])
+            self._distinct = distinct_values(original.values[self.is_on_scale(original)])
         self.n_codes = self.first_on_scale + len(self._distinct)
 
     def _special_values(self, values: Sequence[object], option: str) -> Array:

@@ -40,7 +40,7 @@ class OneTree:
     @classmethod
     def of(cls, leaves: Leaves) -> Self:
         (tree,) = leaves.trees
-        return cls(replace(tree, rows=tree.rows[:0].copy()), leaves.values[tree.rows])
+        return cls(replace(tree, rows=tree.rows[:0].copy()), leaves.values.take(tree.rows))
 
     def draw(self, x: Predictors, rng: Rng) -> Array:
         return self.values.take(self.tree.positions(x.table.codes, x.rows, rng))
@@ -73,7 +73,8 @@ def grow_leaves(
     table = x.table
     stored = np.min_scalar_type(-y.n_classes) if y.n_classes else y.values.dtype
     values, response = np.zeros(table.size, stored), np.zeros(table.size)
-    values[x.rows], response[x.rows] = y.values, y.values if y.n_classes else _scaled(y.values)
+    rows = x.rows.astype(np.intp)
+    values[rows], response[rows] = y.values, y.values if y.n_classes else _scaled(y.values)
     problem = Problem(
         codes=table.codes,
         columns=np.array([table.position[name] for name in x.names], np.int64),
@@ -91,7 +92,7 @@ def grow_leaves(
     limits = Limits(
         int(minbucket), int(minsplit), float(cp), tried, float(mincriterion), int(minbucket)
     )
-    return Leaves([grow_tree(problem, rows, limits, rng) for rows in samples], values)
+    return Leaves([grow_tree(problem, sample, limits, rng) for sample in samples], values)
 
 
 def _scaled(values: Array) -> Array:
