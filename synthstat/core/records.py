@@ -65,8 +65,8 @@ class Records:
     def neighbours(self, wanted: Array) -> Iterator[Array]:
         """For each column in turn, count the rows that differ in it alone from these records."""
         for position, column in enumerate(self._columns):
-            rests = self.hashes - cell_hashes(column[self.rows], position)
-            numbers, sought = pd.factorize(rests[wanted])
-            some = maybe_among(rests, sought)
-            found = pd.Index(sought).get_indexer(rests[some]) + 1
-            yield np.bincount(found, self.counts[some])[numbers + 1] - self.counts[wanted]
+            rests = self.hashes - cell_hashes(column.take(self.rows), position)
+            some = maybe_among(rests, rests[wanted])
+            alike = pd.factorize(rests[some])[0]
+            own = alike[some.searchsorted(wanted)]
+            yield np.bincount(alike, self.counts[some])[own] - self.counts[wanted]

@@ -122,9 +122,8 @@ class Values:
     def _coded(self) -> tuple[Array, pd.Series]:
         cells = self.codec.cells
         if isinstance(self.codec, Labels):
-            codes, levels = cells.values, self.codec.levels
-        else:
-            codes, levels = pd.factorize(cells.values)
+            return cells.values - cells.missing, pd.Series(self.codec.levels)
+        codes, levels = pd.factorize(cells.values)
         return np.where(cells.missing, -1, codes.astype(np.int32, copy=False)), pd.Series(levels)
 
     @property
@@ -179,10 +178,10 @@ class Values:
         if not isinstance(self.codec, Numbers):
             return None
         values = self.codec.cells.values[~self.codec.cells.missing]
-        if len(values) < FEW or (values[:100] % 1).any():
+        if len(values) < FEW or not _are_whole(values[:100]):
             is_key = headings.words_of(self.name)[-2:] in (["record", "key"], ["rkey"])
             return Finding(Kind.CODE, False) if is_key else None
-        return self._of_numbers(values) if not (values % 1).any() else None
+        return self._of_numbers(values) if _are_whole(values) else None
 
     def _of_numbers(self, values: Array) -> Finding | None:
         """`values` are whole, and are those of the rows in order."""
@@ -308,14 +307,19 @@ class _Rarity:
     """How many rows have each of some values. `typical` is that number for the median row."""
 
     def __init__(self, rows: Array) -> None:
-        self.distinct, sizes = len(rows), np.bincount(rows, minlength=1)
-        reached = (sizes * np.arange(len(sizes))).cumsum()
-        self.typical = int(np.searchsorted(reached, reached[-1] / 2))
-        self.is_unique = self.distinct >= FEW and sizes[1] >= (2 * _NEARLY_UNIQUE - 1) * reached[-1]
-        self.is_even = self.distinct >= 100 and sizes.max() >= 0.8 * self.distinct
+        sizes, counts = np.unique(np.append(0, rows), return_counts=True)
+        self.distinct, reached = len(rows), (sizes * counts).cumsum()
+        self.typical = int(sizes[np.searchsorted(reached, reached[-1] / 2)])
+        alone = np.count_nonzero(rows == 1)
+        self.is_unique = self.distinct >= FEW and alone >= (2 * _NEARLY_UNIQUE - 1) * reached[-1]
+        self.is_even = self.distinct >= 100 and counts.max() >= 0.8 * self.distinct
         self.is_in_small_groups = self.is_even or (
             self.distinct >= _MANY_VALUES and self.typical <= _SMALL_GROUP
         )
+
+
+def _are_whole(values: Array) -> bool:
+    return values.dtype.kind != "f" or bool((np.rint(values) == values).all())
 
 
 def _are_long_codes(distinct: Array) -> bool:

@@ -173,16 +173,15 @@ class _Columns:
                 yield key
 
     @cached_property
-    def _screened(self) -> pd.DataFrame:
-        size = min(self._size, _SCREENING_ROWS)
-        return self._frame.take(np.random.default_rng(0).choice(self._size, size, False))
+    def _screened(self) -> Array:
+        return np.random.default_rng(0).choice(self._size, min(self._size, _SCREENING_ROWS), False)
 
     def _may_be_key(self, name: Name) -> bool:
         """Look at a few rows only, since most columns of a large table are plainly no keys."""
         levels = getattr(self._frame[name].dtype, "categories", self._frame.index)
         if 2 * _LONGEST_UNNAMED * len(levels) < self._size and not is_named_like_key(name):
             return False
-        sample, words = simplify(self._screened[name])[0], _words(name)
+        sample, words = simplify(self._frame[name].take(self._screened))[0], _words(name)
         if sample.isna().mean() > 0.05 or sample.dtype.kind in "bmMc":
             return False
         if sample.dtype.kind == "f" and (sample.dropna() % 1).any():

@@ -42,8 +42,10 @@ def repeated(columns: Sequence[Column]) -> Array | None:
     expected[twice] = np.where(is_unlikely, np.maximum(size * chance, rarest / 2), 1)
     if not _beyond_chance(counts, expected).any():
         return None
-    for column, neighbours in zip(columns, records.neighbours(twice), strict=True):
-        expected[twice] = np.maximum(expected[twice], neighbours * _odds(column, rows))
+    suspects = np.flatnonzero(expected < 1)
+    for column, neighbours in zip(columns, records.neighbours(suspects), strict=True):
+        nearby = neighbours * _odds(column, records.rows[suspects])
+        expected[suspects] = np.maximum(expected[suspects], nearby)
     is_repeated = _beyond_chance(counts, expected) & (counts <= LARGEST_SHARE * size)
     if counts[is_repeated].sum() >= size / 3:  # then those who are like others repeat too
         is_repeated |= (counts > 1) & (counts <= 3 * np.median(counts[is_repeated]))
@@ -101,18 +103,25 @@ def _lasting_columns(columns: Sequence[Column]) -> list[list[Column]]:
 
 def _matches(columns: Sequence[Column], row: int, shares: Array) -> Array:
     """Flag the columns in which a row agrees with each of those that are most like it."""
-    size = len(columns[0].codes)
-    others = np.arange(size)
-    if size > _BLOCK:
-        rarest = [columns[i] for i in np.argsort(shares) if shares[i] * size > 1.5][:3]
-        blocks = [column.rows_with(int(column.codes[row])) for column in rarest]
-        starts = [max(0, int(np.searchsorted(block, row)) - _BLOCK // 2) for block in blocks]
-        near = [block[start:][:_BLOCK] for block, start in zip(blocks, starts, strict=True)]
-        others = np.sort(np.concatenate([[row], *near]))
-        others = others[np.diff(others, prepend=-1) > 0]
-    others = others[others != row]
-    agree = np.array([column.codes.take(others) == column.codes[row] for column in columns])
+    others = _candidates(columns, row, shares)
+    agree = np.array([column.codes.take(others) for column in columns])
+    agree = agree == np.array([[column.codes[row]] for column in columns])
     chances = np.einsum("j,ji", np.log(shares), agree)
     nearest = np.flatnonzero(chances <= np.sort(chances)[:_MATCHES].max(initial=-np.inf))
-    best = agree.T[nearest[np.argsort(chances[nearest], kind="stable")[:_MATCHES]]]
-    return np.vstack([best, np.zeros((_MATCHES - len(best), len(columns)), bool)])
+    nearest = nearest[np.argsort(chances[nearest], kind="stable")[:_MATCHES]]
+    best = np.zeros((_MATCHES, len(columns)), bool)
+    best[: len(nearest)] = agree.T[nearest]
+    return best
+
+
+def _candidates(columns: Sequence[Column], row: int, shares: Array) -> Array:
+    """Give the other rows; in a large table, only some that share one of its rarest values."""
+    size = len(columns[0].codes)
+    if size <= _BLOCK:
+        return np.delete(np.arange(size), row)
+    near = [np.array([row])]
+    for i in [i for i in np.argsort(shares) if shares[i] * size > 1.5][:3]:
+        block = columns[i].rows_with(int(columns[i].codes[row]))
+        near.append(block[max(0, int(block.searchsorted(row)) - _BLOCK // 2) :][:_BLOCK])
+    others = np.sort(np.concatenate(near))
+    return others[np.append(True, others[1:] > others[:-1]) & (others != row)]

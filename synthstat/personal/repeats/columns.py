@@ -27,7 +27,7 @@ class Column:
 
     def __init__(self, values: Values) -> None:
         self.name, self.kind, self._values = values.name, values.codec.kind, values
-        self.codes = np.add(values.codes, 1, dtype=np.int32)
+        self.codes = (values.codes + 1).astype(np.min_scalar_type(-1 - len(values.rows)))
         self.counts = np.append(len(self.codes) - values.rows.sum(), values.rows)
         is_zero = np.zeros(len(values.rows), bool) if self.kind.has_levels else values.levels == 0
         self.is_telling = np.append(False, ~is_zero)
