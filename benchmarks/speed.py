@@ -5,6 +5,7 @@ import statistics
 import timeit
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 
 import pandas as pd
@@ -25,17 +26,23 @@ def in_r(code: str, data: pd.DataFrame, synthetic: pd.DataFrame) -> float:
 
 
 def time_synthesis(data: pd.DataFrame, method: str) -> dict[str, float]:
-    """After a run that loads the kernels."""
-    made = ss.synthesize(data, method, seed=1)[0]
-    times = {"synthstat": seconds(lambda: ss.synthesize(data, method, seed=1), repeats=15)}
-    call = f'syn(original, method = "{method}", seed = 1, print.flag = FALSE'
-    times["synthpop"] = in_r(f"{call})", data, made)
+    """A machine's speed drifts, so our short runs come before and after each long one in R."""
+    made = ss.synthesize(data, method, seed=1)[0]  # which loads the kernels
+    run = partial(ss.synthesize, data, seed=1)
+    ours, theirs = {"synthstat": partial(run, method)}, {"synthpop": ""}
     if method == "cart":
-        times["synthpop, cart.xval = 0"] = in_r(f"{call}, cart.xval = 0)", data, made)
-        times["synthstat, one core"] = seconds(
-            lambda: ss.synthesize(data, method, seed=1, n_jobs=1), 15
-        )
-        times["synthstat, auto"] = seconds(lambda: ss.synthesize(data, seed=1), 5)
+        ours |= {"synthstat, one core": partial(run, method, n_jobs=1), "synthstat, auto": run}
+        theirs["synthpop, cart.xval = 0"] = ", cart.xval = 0"
+    call = f'syn(original, method = "{method}", seed = 1, print.flag = FALSE'
+
+    def our_round() -> dict[str, float]:
+        return {name: seconds(task, repeats=5) for name, task in ours.items()}
+
+    rounds, times = [our_round()], {}
+    for name, options in theirs.items():
+        times[name] = in_r(f"{call}{options})", data, made)
+        rounds.append(our_round())
+    times = {name: statistics.median(one[name] for one in rounds) for name in ours} | times
     if method == "cart" and find_spec("synthpop"):
         from synthpop import Synthesiser
 
