@@ -32,8 +32,9 @@ _STORED: dict[str, Callable[[Any], object]] = {
     "has_options": {True: True, False: False}.__getitem__,
     "partly_made_up": lambda names: as_names(names, "partly_made_up"),
 }
-_LISTS = ("kept", "protected", "groups", "partly_made_up")  # of columns
-_LEFT_OUT_IF_EMPTY = (*_LISTS[1:], "privacy", "is_thinned", "time", "has_options")
+_OPTIONAL_LISTS = ("protected", "groups", "partly_made_up")
+_LISTS = ("kept", *_OPTIONAL_LISTS)  # of columns
+_LEFT_OUT_IF_EMPTY = (*_OPTIONAL_LISTS, "privacy", "is_thinned", "time", "has_options")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
