@@ -10,10 +10,10 @@ import pandas as pd
 from synthstat.backends.last_look import LastLook
 from synthstat.core.data.dtypes import without_categories
 from synthstat.core.data.table import assemble
-from synthstat.core.seeds import Branch, derived_seed, stream
+from synthstat.core.seeds import SEED_BITS, Branch, derived_seed, stream
 from synthstat.core.types import Array, Name, Rng
 from synthstat.io.metadata import carry_over
-from synthstat.personal.patterns import Numbering
+from synthstat.personal.numbering import KEY_BITS, Numbering
 from synthstat.personal.people import People
 from synthstat.plan import Planned
 from synthstat.plan.personal_columns import MadeUp
@@ -49,8 +49,8 @@ class Finishing:
         done = 0
         for rows in drawn:
             copy, start = divmod(done, k)
-            first, total, key = part or (0, k, seed)
-            key = derived_seed(stream(key, Branch.IDENTIFIERS, copy))
+            first, total, key, _ = part or Numbering(0, k, seed)
+            key = derived_seed(stream(key, Branch.IDENTIFIERS, copy), KEY_BITS)
             rng = stream(seed, Branch.IDENTIFIERS, copy, start)
             columns, _ = self.complete(rows, Numbering(first + start, total, key), in_chunks, rng)
             columns |= {name: given[name] for name in self.made_up.fields if name in given}
@@ -77,15 +77,18 @@ class Finishing:
         size, made_up = len(next(iter(columns.values()), rows)), self.made_up
         if self.last_look:
             self.last_look.take(columns, is_first=not numbering.first)
+        keys = stream(numbering.key, made_up.secret)  # the same for every piece of a set
+        secret = derived_seed(stream(made_up.secret), KEY_BITS)
+        rng = stream(derived_seed(rng, SEED_BITS), made_up.secret)
         for name, stand_in in made_up.stand_ins.items():
-            columns[name] = stand_in.complete(columns[name], rng)
+            columns[name] = stand_in.complete(columns[name], secret, rng)
         people = People(made_up.naming, columns, size, rng, above)
         # A full name may need another forename, so the fields that follow it must wait.
         fields = sorted(
             made_up.fields.items(), key=lambda item: not item[1] or item[1].kind != "name"
         )
-        for position, (name, one) in enumerate(fields):
-            own = numbering._replace(key=numbering.key + 8 * position)
+        for name, one in fields:
+            own = numbering._replace(key=derived_seed(keys, KEY_BITS), secret=secret)
             columns[name] = (
                 one.invent(people, own) if one else pd.Series(own.first + 1 + np.arange(size))
             )

@@ -36,7 +36,7 @@ from synthstat.io.partitions import DATA_FILE, Partition
 from synthstat.io.sidecar.writer import SIDECAR, describe, digest_of
 from synthstat.io.writing import next_rows
 from synthstat.personal.fields import Field
-from synthstat.personal.patterns import Numbering
+from synthstat.personal.numbering import Numbering
 from synthstat.plan import Plan, Planned, Settings, plan_for
 
 
@@ -48,6 +48,7 @@ class _Survey(NamedTuple):
     fields: Mapping[Name, Field | None]
     people: float  # the rows, or the sum of the weights if the models use them
     counted: int  # the rows, less any of no weight
+    secret: int
 
 
 class _Order(NamedTuple):
@@ -57,6 +58,7 @@ class _Order(NamedTuple):
     k: int
     numbering: Numbering
     fields: Mapping[Name, Field | None]
+    salt: int  # the same for all, or their identifiers might coincide
     people: float  # whom its rows are to stand for, if the models use the weights
 
 
@@ -144,11 +146,12 @@ class _Deferred(Fitted):
         }
         orders, first, are_equal = [], 0, self.info.weights is None
         sizes = self._shares(k, may_be_empty=are_equal)
+        salt = sum(survey.secret for survey in self._surveys)
         for i, (partition, survey) in enumerate(zip(self._partitions, self._surveys, strict=True)):
             size, own = sizes[i], {name: each[i] for name, each in fields.items()}
             rows_at_once(survey.plan, partition.rows, size)
             people = self._people.sum() * size / k if are_equal else survey.people
-            orders.append(_Order(partition, size, Numbering(first, k, seed), own, people))
+            orders.append(_Order(partition, size, Numbering(first, k, seed), own, salt, people))
             first += size
         return [order for order in orders if order.k]
 
@@ -217,7 +220,8 @@ def _survey(settings: Settings, partition: Partition) -> _Survey:
     plan, people, counted = planned.plan, float(partition.rows), partition.rows
     if plan.weights and plan.weights.weighs_models and planned.weights is not None:
         people, counted = float(planned.weights.sum()), int(np.count_nonzero(planned.weights))
-    return _Survey(plan, list(planned.notes), planned.made_up.fields, people, counted)
+    made_up = planned.made_up
+    return _Survey(plan, list(planned.notes), made_up.fields, people, counted, made_up.secret)
 
 
 def _make(
@@ -234,7 +238,7 @@ def _make(
         planned = _planned(settings, partition)
         engine = Engine(_standing_for(order.people, planned), fitting_seed, workers)
         request = Draw(order.k, m, drawing_seed, in_chunks=True)
-        made_up = replace(planned.made_up, fields=order.fields)
+        made_up = replace(planned.made_up, fields=order.fields, salt=order.salt)
         finishing = replace(Finishing.of(planned), made_up=made_up)
         drawn = engine.in_chunks(request)
         with closing(

@@ -16,7 +16,8 @@ from synthstat.core.data.dtypes import holds_gaps
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name
 from synthstat.core.units import FEW
-from synthstat.personal.patterns import Numbering, Patterns, Taken, hashed, shuffled
+from synthstat.personal.numbering import Numbering, hashed, is_withheld, redraw_withheld, shuffled
+from synthstat.personal.patterns import Patterns, Taken
 from synthstat.personal.people import People
 from synthstat.personal.recognition import Kind, Values, as_text
 from synthstat.personal.words import faker, pool
@@ -25,6 +26,7 @@ _DOMAINS = np.array(["@example.com", "@example.org", "@example.net"], object)  #
 _LONG = 10**6
 _MOST_FROM_FAKER = 20_000  # it is slow, so more values only follow its patterns
 _PLAIN_TRIES = 4
+_REACH = 2**31  # numbers that must avoid the real ones stay below it
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,19 +36,24 @@ class Count:
     name: Name
     start: int
     limit: int  # of the dtype
-    taken: Array  # those that a dtype too narrow for `start` must step over
+    taken: Array  # those that a dtype too narrow for `start` must avoid
 
     def invent(self, size: int, numbering: Numbering) -> Array:
-        places = numbering.first + np.arange(size)
-        if self.start + numbering.total <= self.limit:
-            return places.astype(np.uint64) + np.uint64(self.start)
-        free_below = self.taken - 1 - np.arange(len(self.taken))
-        if numbering.total + len(self.taken) > self.limit:
+        """A count that stepped over real numbers would show them, so it needs a free stretch."""
+        places, total = numbering.first + np.arange(size), numbering.total
+        most = min(self.limit, _REACH - 1)
+        for start in (self.start, 1, max(1, most + 1 - total)):
+            last = start + total - 1
+            if last <= self.limit and not ((start <= self.taken) & (self.taken <= last)).any():
+                return places.astype(np.uint64) + np.uint64(start)
+        if total > (half := (most - len(self.taken)) // 2):
             raise PlanError(
-                f"The identifier {self.name!r} has a dtype with no room for {numbering.total} new "
-                "values. Convert it to int64 or to text, or drop it."
+                f"The identifier {self.name!r} has a dtype with no room for {total} new values. "
+                "Convert it to int64 or to text, or drop it."
             )
-        return places + 1 + np.searchsorted(free_below, places, "right")
+        ranks = numbering.scattered(places, half)
+        free_below = self.taken - 1 - np.arange(len(self.taken))
+        return ranks + 1 + np.searchsorted(free_below, ranks, "right")
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,8 +127,7 @@ class Field:
     def _values(self, people: People, numbering: Numbering) -> Array:
         size, rng = people.size, people.rng
         if self.kind in _COMPOSED:
-            compose = _COMPOSED[self.kind]
-            return self._avoiding(lambda *some: compose(people, numbering, *some), size)
+            return self._avoiding(partial(self._composed, people, numbering), size)
         if self.kind in (Kind.FORENAME, Kind.SURNAME):  # from public lists, and nobody's alone
             return (people.forenames if self.kind == Kind.FORENAME else people.surnames).copy()
         if self.kind is not None:
@@ -130,6 +136,13 @@ class Field:
             return self.own.invent(size, numbering)
         texts = self.own.invent(size, numbering, rng)
         return texts.astype(np.int64) if self.is_number else texts
+
+    def _composed(self, people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
+        make = partial(_COMPOSED[self.kind], people, numbering)
+        texts = make(rows, attempt)
+        if self.kind == Kind.EMAIL:  # whose domains are nobody's
+            return texts
+        return redraw_withheld(texts, lambda some: make(rows[some], attempt or 1), numbering.secret)
 
     def _avoiding(self, make: Callable[[Array, int], Array], size: int) -> Array:
         """`make` takes some rows and the number of the attempt, with which its values grow."""
@@ -147,16 +160,19 @@ class Field:
     def _from_faker(self, kind: str, people: People, numbering: Numbering) -> Array:
         sample = np.array(pool(kind, self.locale), object)
         if len(sample) < _MOST_FROM_FAKER / 10 and not self.is_unique:  # such as towns or jobs
-            free = sample[~self.taken.has(sample)]
+            free = self._free(sample, numbering)
             return people.rng.choice(free if len(free) else sample, people.size)
         patterns = Patterns.of(sample.tolist(), self.taken)
         is_known = kind == Kind.PHONE or all(pattern.check for pattern in patterns.patterns)
         if is_known and numbering.total > _MOST_FROM_FAKER:
             return patterns.invent(people.size, numbering, people.rng)
-        drawn = _distinct(kind, self.locale, int(1.1 * numbering.total) + 100, numbering.key)
-        free = drawn[~self.taken.has(drawn)]
+        drawn = _distinct(kind, self.locale, int(2.2 * numbering.total) + 200, numbering.key)
+        free = self._free(drawn, numbering)
         laps, places = np.divmod(numbering.first + np.arange(people.size), max(len(free), 1))
         return (free if len(free) else drawn)[places] + _numbered(laps + (not len(free)), " ")
+
+    def _free(self, texts: Array, numbering: Numbering) -> Array:
+        return texts[~self.taken.has(texts) & ~is_withheld(texts, numbering.secret)]
 
 
 def bare(dtype: Any) -> Any:
@@ -181,8 +197,9 @@ def _count(name: Name, codec: Any, own: pd.Series) -> Count | None:
     is_long = len(values) >= FEW and values.min() >= max(_LONG, start // 100)
     if is_long and np.ptp(values) > 100 * len(values) and 10 * start <= min(limit, 2**63):
         return None if not (values % 1).any() else Count(name, start, limit, np.zeros(0, int))
-    is_in_reach = (values >= 1) & (values < 2**31) & (values % 1 == 0) & (start + 2**31 > limit)
-    return Count(name, start, limit, np.unique(values[is_in_reach]).astype(np.int64))
+    real = np.unique(codec.cells.values) if start + _REACH > limit else np.zeros(0)
+    is_in_reach = (real >= 1) & (real < _REACH) & (real % 1 == 0)
+    return Count(name, start, limit, real[is_in_reach].astype(np.int64))
 
 
 @lru_cache(maxsize=8)
@@ -228,13 +245,13 @@ def _address(
     known = pool(kind, people.naming.locale)
     parts = [found.groups() for text in known if (found := re.fullmatch(form, text))]
     before, after = people.rng.choice(np.array(parts or [("", " ")], object), len(rows)).T
-    most = max(200, numbering.total // 200) * 2**attempt
+    most = max(200, numbering.total // 200) * 2 ** (attempt // 2)
     return before + _numbered(people.rng.integers(1, most, len(rows))) + after
 
 
 def _company(people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
     names = people.pick("last_name", len(rows))
-    for _ in range((attempt + 1) // 2 + (numbering.total > 1000)):
+    for _ in range(attempt // 2 + (numbering.total > 1000)):
         names += "-" + people.pick("last_name", len(rows))
     return names + " " + people.pick("company_suffix", len(rows))
 

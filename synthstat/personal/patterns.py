@@ -5,30 +5,22 @@ import re
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from synthstat.core.records import scrambled
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW
 from synthstat.personal.checks import CHECKS, Check
+from synthstat.personal.numbering import Numbering, hashed
 
 _CLASSES = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _FINE = str.maketrans({char: kind[0] for kind in _CLASSES for char in kind})
 _COARSE = str.maketrans({char: "0" for kind in _CLASSES for char in kind})
 ROOM = 4  # times the real and the new values; in less room, the new would show where the real are
 _MOST_TRIES = 400
-
-
-class Numbering(NamedTuple):
-    """The place of some rows among all that get identifiers, and the `key` that shuffles those."""
-
-    first: int
-    total: int
-    key: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,24 +40,6 @@ class Taken:
         if not len(self.hashes):
             return np.zeros(len(hashes), bool)
         return self.hashes.take(np.searchsorted(self.hashes, hashes), mode="clip") == hashes
-
-
-def hashed(texts: Sequence[str] | Array) -> Array:
-    return pd.util.hash_array(np.asarray(texts, object), categorize=False)
-
-
-def shuffled(numbers: Array, size: int, key: int) -> Array:
-    """Send each number below `size` to another, and no two to the same, by a Feistel network."""
-    half = np.uint64(max(1, ((size - 1).bit_length() + 1) // 2))
-    mask, found = (np.uint64(1) << half) - np.uint64(1), numbers.astype(np.uint64)
-    rows = np.arange(len(found))
-    while len(rows):  # a result beyond the size goes round again
-        left, right = found[rows] >> half, found[rows] & mask
-        for round_ in range(4):
-            left, right = right, left ^ scrambled(right, key + round_) & mask
-        found[rows] = left << half | right
-        rows = rows[found[rows] >= size]
-    return found.astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -194,11 +168,11 @@ class Patterns:
     def _fill(
         self, values: Array, rows: Array, pattern: Pattern, numbering: Numbering, rng: Rng
     ) -> None:
-        size = pattern.size
-        for attempt in range(min(size // numbering.total, _MOST_TRIES)):
+        half = pattern.size // 2
+        for attempt in range(min(2 * half // numbering.total, _MOST_TRIES)):
             if not len(rows):
                 return
-            numbers = numbering.first + rows + attempt * numbering.total
-            texts, is_good = pattern.spell(shuffled(numbers, size, numbering.key), rng)
+            places = numbering.first + rows + attempt * numbering.total
+            texts, is_good = pattern.spell(numbering.scattered(places, half), rng)
             is_good &= ~self.taken.has(texts)
             values[rows[is_good]], rows = texts[is_good], rows[~is_good]

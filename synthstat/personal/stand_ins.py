@@ -18,6 +18,7 @@ from synthstat.core.data.grouping import first_rows
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW, MANY, count_units
 from synthstat.personal.fields import as_dtype, bare
+from synthstat.personal.numbering import redraw_withheld
 from synthstat.personal.patterns import ROOM, Pattern, Patterns, Taken
 from synthstat.personal.recognition import POSTCODE, Kind, Values, as_text
 
@@ -45,7 +46,7 @@ class _Completion:
     dtype: Any
     is_number: bool
 
-    def complete(self, labels: pd.Series, rng: Rng) -> pd.Series:
+    def complete(self, labels: pd.Series, secret: int, rng: Rng) -> pd.Series:
         """A value that is `taken` is made again, and in the end becomes a gap."""
         codes, distinct = pd.factorize(labels)
         values = np.array([*distinct, None], object)[codes]
@@ -57,14 +58,15 @@ class _Completion:
             if not (waiting := {stem: rows for stem, rows in waiting.items() if len(rows)}):
                 break
             rows = np.concatenate(list(waiting.values()))
-            values[rows] = self._made({s: len(r) for s, r in waiting.items()}, attempt, rng)
+            sizes = {stem: len(rows) for stem, rows in waiting.items()}
+            values[rows] = self._made(sizes, attempt, secret, rng)
             values[rows[self.taken.has(values[rows])]] = None
             waiting = {stem: rows[pd.isna(values[rows])] for stem, rows in waiting.items()}
         if self.is_number:
             values = pd.to_numeric(pd.Series(values)).to_numpy()
         return as_dtype(values, self.dtype)
 
-    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
         raise NotImplementedError
 
 
@@ -94,8 +96,12 @@ class Postcodes(_Completion):
         made = cls(Taken.of(texts[needed <= ends.size]), bare(dtype), is_number, starts, ends)
         return made, Coarsened(column.codec, labels, column.codes)
 
-    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
         districts = np.repeat(np.array(list(sizes), object), list(sizes.values()))
+        codes = self._within(districts, rng)
+        return redraw_withheld(codes, lambda some: self._within(districts[some], rng), secret)
+
+    def _within(self, districts: Array, rng: Rng) -> Array:
         starts, ends = (
             pattern.spell(rng.integers(pattern.size, size=len(districts)), rng)[0]
             for pattern in (self.starts, self.ends)
@@ -137,7 +143,7 @@ class Texts(_Completion):
         made = cls(Taken.of(texts[is_rare]), bare(dtype), False, before, after)
         return made, Coarsened(column.codec, labels, column.codes)
 
-    def _made(self, sizes: dict[str, int], attempt: int, rng: Rng) -> Array:
+    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
         made, tries = [], _MOST_TEXTS // len(sizes) + 1
         for keyword, size in sizes.items():
             some = [self._text(keyword, attempt, rng) for _ in range(min(size, tries))]

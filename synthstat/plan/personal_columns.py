@@ -1,7 +1,7 @@
 """Settle which columns are personal, what the models see of them, and how they are made up."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from synthstat.core.data.codecs import Codec, Labels, Numbers
 from synthstat.core.data.spelling import on_a_scale, packed_dates
 from synthstat.core.errors import PlanError
 from synthstat.core.notes import Note, caution
+from synthstat.core.seeds import salt_of
 from synthstat.core.types import Array, Name
 from synthstat.core.units import FEW, count_units
 from synthstat.methods.base import MethodBase
@@ -39,6 +40,18 @@ class MadeUp:
     fields: Mapping[Name, Field | None] = field(default_factory=dict)  # None for row numbers
     stand_ins: Mapping[Name, Postcodes | Texts] = field(default_factory=dict)
     naming: Naming = field(default_factory=Naming)
+    salt: int = 0  # of the original's cells, which some saved models lack
+
+    @property
+    def secret(self) -> int:
+        """Whoever could repeat the draws would see where a real value was avoided."""
+        parts = (*self.fields.values(), *self.stand_ins.values())
+        return self.salt or salt_of(part.taken.hashes for part in parts if part)
+
+    def salted(self, codecs: Mapping[Name, Codec]) -> "MadeUp":
+        if not (self.fields or self.stand_ins):
+            return self
+        return replace(self, salt=self.secret ^ salt_of(c.cells.values for c in codecs.values()))
 
 
 class PersonalColumns:
@@ -125,12 +138,13 @@ class PersonalColumns:
         made = {name: m for name, m in chosen.items() if m.role is Role.IDENTIFIER}
         fakes = {name: m for name, m in made.items() if isinstance(m, Fake)}
         fields = {name: self._field(name, fakes.get(name), dtypes[name]) for name in made}
+        made_up = MadeUp(fields, stand_ins).salted(self._codecs)
         if not fakes:
-            return MadeUp(fields, stand_ins)
+            return made_up
         by_kind = {Kind(m.kind): self._values[n] for n, m in fakes.items() if m.kind in _FROM_LISTS}
         locale = next((method.locale for method in fakes.values() if method.locale), None)
         others = {name: codec for name, codec in self._codecs.items() if name not in made}
-        return MadeUp(fields, stand_ins, Naming.of(by_kind, others, locale, self._households))
+        return replace(made_up, naming=Naming.of(by_kind, others, locale, self._households))
 
     def _field(self, name: Name, fake: Fake | None, dtype: Any) -> Field:
         return Field.of(

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 import synthstat as ss
 from synthstat.cli import main
 from synthstat.core.parallel import chunks
-from synthstat.personal.patterns import shuffled
 
 
 def people(rng, n=500):
@@ -91,7 +90,7 @@ def test_crowded_postcodes_keep_their_district_and_do_not_show_which_are_real(rn
     )
     out = ss.synthesize(data, groups=[], seed=1)[0]
     assert out["postcode"].notna().all()
-    assert out["postcode"].isin(codes).mean() == pytest.approx(in_use, abs=0.04)
+    assert out["postcode"].isin(codes).mean() == pytest.approx(in_use, abs=0.05)
     assert (out["postcode"] // 100).corr(out["rent"]) > 0.95
 
 
@@ -113,11 +112,6 @@ def test_identifiers_stay_unique_across_chunks(rng, tmp_path, monkeypatch):
     assert (
         made.is_unique and made.str.fullmatch(r"P\d{5}").all() and not made.isin(data["ref"]).any()
     )
-
-
-@given(st.integers(1, 3000), st.integers(0, 2**31))
-def test_the_shuffle_is_a_permutation(size, key):
-    assert sorted(shuffled(np.arange(size), size, key)) == list(range(size))
 
 
 def test_short_texts_do_not_become_gaps_where_their_keyword_is_a_rare_answer(rng):

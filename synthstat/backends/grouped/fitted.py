@@ -33,7 +33,7 @@ from synthstat.core.types import Array
 from synthstat.info import SynthesisInfo
 from synthstat.io.linked import LinkedTable, write_linked
 from synthstat.io.writing import put_chunks, require_chunks, write_chunks
-from synthstat.personal.patterns import Numbering
+from synthstat.personal.numbering import KEY_BITS, Numbering
 from synthstat.plan import Plan
 from synthstat.plan.links import links_as_json
 from synthstat.result import LinkedSynthesis, Synthesis
@@ -170,7 +170,8 @@ class FittedGroups(Fitted):
         is_whole = is_whole or rows_at_once(self.plan, self.sizes.n or 0, request.k) >= request.k
         done = [0] * len(self._levels)
         for piece, forest in enumerate([Forest.joined(list(forests))] if is_whole else forests):
-            rng, sizes = stream(request.seed, Branch.IDENTIFIERS, copy, piece), _sizes(forest)
+            rng = stream(request.seed, Branch.IDENTIFIERS, self._salt, copy, piece)
+            sizes = _sizes(forest)
             totals = sizes if is_whole else [int(_ROOM * expected * n) for n in self._per_group]
             weights = None
             if self._weights:
@@ -184,7 +185,7 @@ class FittedGroups(Fitted):
                 )
             keys = stream(request.seed, Branch.IDENTIFIERS, copy)
             pairs = zip(done, totals, strict=True)
-            numberings = [Numbering(*pair, derived_seed(keys)) for pair in pairs]
+            numberings = [Numbering(*pair, derived_seed(keys, KEY_BITS)) for pair in pairs]
             yield self._output.tables(forest, numberings, weights, request.in_chunks, rng)
             done = [before + size for before, size in zip(done, sizes, strict=True)]
 

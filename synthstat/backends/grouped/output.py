@@ -15,7 +15,7 @@ from synthstat.core.data.dtypes import with_room_for_gaps, without_categories
 from synthstat.core.data.table import assemble
 from synthstat.core.types import Array, Name, Rng
 from synthstat.io.metadata import carry_over
-from synthstat.personal.patterns import Numbering
+from synthstat.personal.numbering import Numbering
 from synthstat.personal.people import People
 
 
