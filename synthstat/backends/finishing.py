@@ -1,7 +1,7 @@
 """What is done to the rows of every backend: made-up fields, a last look, and the labels."""
 
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -46,13 +46,15 @@ class Finishing:
         part: Numbering | None = None,
     ) -> Generator[pd.DataFrame, None, None]:
         """Finish the pieces of sets of `k` rows, which come in order. Each may be only a `part`."""
-        done = 0
+        done, part = 0, part or Numbering(0, k, seed)
         for rows in drawn:
             copy, start = divmod(done, k)
-            first, total, key, _ = part or Numbering(0, k, seed)
-            key = derived_seed(stream(key, Branch.IDENTIFIERS, copy), KEY_BITS)
+            if not start:
+                key = derived_seed(stream(part.key, Branch.IDENTIFIERS, copy), KEY_BITS)
+                whole = Numbering(part.first, part.total, key)
             rng = stream(seed, Branch.IDENTIFIERS, copy, start)
-            columns, _ = self.complete(rows, Numbering(first + start, total, key), in_chunks, rng)
+            numbering = replace(whole, first=part.first + start)
+            columns, _ = self.complete(rows, numbering, in_chunks, rng)
             columns |= {name: given[name] for name in self.made_up.fields if name in given}
             frame = assemble([columns[name] for name in self.template], self.template.columns)
             carry_over(self.template, [frame], self.renewed)
@@ -77,23 +79,29 @@ class Finishing:
         size, made_up = len(next(iter(columns.values()), rows)), self.made_up
         if self.last_look:
             self.last_look.take(columns, is_first=not numbering.first)
-        keys = stream(numbering.key, made_up.secret)  # the same for every piece of a set
-        secret = derived_seed(stream(made_up.secret), KEY_BITS)
         rng = stream(derived_seed(rng, SEED_BITS), made_up.secret)
         for name, stand_in in made_up.stand_ins.items():
-            columns[name] = stand_in.complete(columns[name], secret, rng)
+            columns[name] = stand_in.complete(columns[name], self._own(numbering, name).secret, rng)
         people = People(made_up.naming, columns, size, rng, above)
         # A full name may need another forename, so the fields that follow it must wait.
-        fields = sorted(
-            made_up.fields.items(), key=lambda item: not item[1] or item[1].kind != "name"
-        )
-        for name, one in fields:
-            own = numbering._replace(key=derived_seed(keys, KEY_BITS), secret=secret)
+        full_names = [name for name, one in made_up.fields.items() if one and one.kind == "name"]
+        for name in dict.fromkeys([*full_names, *made_up.fields]):
+            # Two names of the same people would differ only where one was real.
+            whose = people.others() if name in full_names[1:] else people
+            one, own = made_up.fields[name], self._own(numbering, name)
             columns[name] = (
-                one.invent(people, own) if one else pd.Series(own.first + 1 + np.arange(size))
+                one.invent(whose, own) if one else pd.Series(own.first + 1 + np.arange(size))
             )
         for name in self.renewed if in_chunks else ():  # each would have categories of its own
             columns[name] = without_categories(columns[name])
         for name, levels in self.undrawn.items() if in_chunks else ():
             columns[name] = columns[name].cat.remove_categories(levels)
         return columns, people
+
+    def _own(self, numbering: Numbering, name: Name) -> Numbering:
+        """Each column has a secret of its own, or one would show what another withholds."""
+        path = self.made_up.secret, list(self.template).index(name)
+        key, secret = (
+            derived_seed(rng, KEY_BITS) for rng in (stream(numbering.key, *path), stream(*path))
+        )
+        return replace(numbering, key=key, secret=secret)

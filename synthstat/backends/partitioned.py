@@ -6,7 +6,7 @@ on. A second fits, draws and writes each.
 
 import hashlib
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -35,9 +35,9 @@ from synthstat.io.chunked import append_parquet
 from synthstat.io.partitions import DATA_FILE, Partition
 from synthstat.io.sidecar.writer import SIDECAR, describe, digest_of
 from synthstat.io.writing import next_rows
-from synthstat.personal.fields import Field
 from synthstat.personal.numbering import Numbering
 from synthstat.plan import Plan, Planned, Settings, plan_for
+from synthstat.plan.personal_columns import MadeUp
 
 
 class _Survey(NamedTuple):
@@ -45,10 +45,9 @@ class _Survey(NamedTuple):
 
     plan: Plan
     notes: list[Note]
-    fields: Mapping[Name, Field | None]
+    made_up: MadeUp
     people: float  # the rows, or the sum of the weights if the models use them
     counted: int  # the rows, less any of no weight
-    secret: int
 
 
 class _Order(NamedTuple):
@@ -57,8 +56,7 @@ class _Order(NamedTuple):
     partition: Partition
     k: int
     numbering: Numbering
-    fields: Mapping[Name, Field | None]
-    salt: int  # the same for all, or their identifiers might coincide
+    made_up: MadeUp
     people: float  # whom its rows are to stand for, if the models use the weights
 
 
@@ -92,7 +90,7 @@ class Partitioned(Backend):
                 "own might copy records. Merge them with others, or lower `minstratumsize`."
             )
         surveys = self.workers.map_singly(partial(_survey, settings), found, "fit")
-        fresh = [set(survey.fields) for survey in surveys]
+        fresh = [set(survey.made_up.fields) for survey in surveys]
         if doubtful := set.union(*fresh) - set.intersection(*fresh):
             raise PlanError(
                 f"{listing(sorted(map(str, doubtful)))} look like identifiers in only some "
@@ -140,18 +138,14 @@ class _Deferred(Fitted):
 
     def _orders(self, k: int, seed: int) -> list[_Order]:
         """Each partition gets its share of the rows, and its own run of identifiers."""
-        fields = {
-            name: Field.as_one([own for s in self._surveys if (own := s.fields[name])])
-            for name in self.plan.identifiers
-        }
+        made_up = MadeUp.as_one([survey.made_up for survey in self._surveys])
         orders, first, are_equal = [], 0, self.info.weights is None
         sizes = self._shares(k, may_be_empty=are_equal)
-        salt = sum(survey.secret for survey in self._surveys)
         for i, (partition, survey) in enumerate(zip(self._partitions, self._surveys, strict=True)):
-            size, own = sizes[i], {name: each[i] for name, each in fields.items()}
+            size = sizes[i]
             rows_at_once(survey.plan, partition.rows, size)
             people = self._people.sum() * size / k if are_equal else survey.people
-            orders.append(_Order(partition, size, Numbering(first, k, seed), own, salt, people))
+            orders.append(_Order(partition, size, Numbering(first, k, seed), made_up[i], people))
             first += size
         return [order for order in orders if order.k]
 
@@ -220,8 +214,7 @@ def _survey(settings: Settings, partition: Partition) -> _Survey:
     plan, people, counted = planned.plan, float(partition.rows), partition.rows
     if plan.weights and plan.weights.weighs_models and planned.weights is not None:
         people, counted = float(planned.weights.sum()), int(np.count_nonzero(planned.weights))
-    made_up = planned.made_up
-    return _Survey(plan, list(planned.notes), made_up.fields, people, counted, made_up.secret)
+    return _Survey(plan, list(planned.notes), planned.made_up, people, counted)
 
 
 def _make(
@@ -238,8 +231,7 @@ def _make(
         planned = _planned(settings, partition)
         engine = Engine(_standing_for(order.people, planned), fitting_seed, workers)
         request = Draw(order.k, m, drawing_seed, in_chunks=True)
-        made_up = replace(planned.made_up, fields=order.fields, salt=order.salt)
-        finishing = replace(Finishing.of(planned), made_up=made_up)
+        finishing = replace(Finishing.of(planned), made_up=order.made_up)
         drawn = engine.in_chunks(request)
         with closing(
             finishing.apply(drawn, order.k, drawing_seed, {}, True, order.numbering)

@@ -16,7 +16,7 @@ from synthstat.core.data.dtypes import holds_gaps
 from synthstat.core.errors import PlanError
 from synthstat.core.types import Array, Name
 from synthstat.core.units import FEW
-from synthstat.personal.numbering import Numbering, hashed, is_withheld, redraw_withheld, shuffled
+from synthstat.personal.numbering import Numbering, hashed, is_withheld, redrawn, shuffled
 from synthstat.personal.patterns import Patterns, Taken
 from synthstat.personal.people import People
 from synthstat.personal.recognition import Kind, Values, as_text
@@ -101,7 +101,7 @@ class Field:
     @classmethod
     def as_one(cls, parts: Sequence[Self]) -> list[Self]:
         """Let the parts of a table make their values in one way, and avoid those of every part."""
-        taken = Taken(np.unique(np.concatenate([part.taken.hashes for part in parts])))
+        taken = Taken.joined(part.taken for part in parts)
         texts = [part.own for part in parts if isinstance(part.own, Patterns)]
         counts = [part.own for part in parts if isinstance(part.own, Count)]
         own: dict[bool, Patterns | Count] = {}  # by whether a part holds numbers
@@ -127,7 +127,7 @@ class Field:
     def _values(self, people: People, numbering: Numbering) -> Array:
         size, rng = people.size, people.rng
         if self.kind in _COMPOSED:
-            return self._avoiding(partial(self._composed, people, numbering), size)
+            return self._avoiding(people, numbering)
         if self.kind in (Kind.FORENAME, Kind.SURNAME):  # from public lists, and nobody's alone
             return (people.forenames if self.kind == Kind.FORENAME else people.surnames).copy()
         if self.kind is not None:
@@ -137,42 +137,42 @@ class Field:
         texts = self.own.invent(size, numbering, rng)
         return texts.astype(np.int64) if self.is_number else texts
 
-    def _composed(self, people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
-        make = partial(_COMPOSED[self.kind], people, numbering)
-        texts = make(rows, attempt)
-        if self.kind == Kind.EMAIL:  # whose domains are nobody's
-            return texts
-        return redraw_withheld(texts, lambda some: make(rows[some], attempt or 1), numbering.secret)
-
-    def _avoiding(self, make: Callable[[Array, int], Array], size: int) -> Array:
-        """`make` takes some rows and the number of the attempt, with which its values grow."""
-        values, rows, attempt = np.empty(size, object), np.arange(size), 0
+    def _avoiding(self, people: People, numbering: Numbering) -> Array:
+        """Compose values until they are free. They grow with the number of the attempt."""
+        values, rows, attempt = np.empty(people.size, object), np.arange(people.size), 0
         used = np.zeros(0, np.uint64)
+        earlier = Taken(numbering.made.get(numbering.key, used))
         while len(rows):
-            values[rows] = new = make(rows, attempt)
+            values[rows] = new = self._composed(people, numbering, rows, attempt)
             is_bad = self.taken.has_hashes(hashes := hashed(new))
             if self.is_unique:
                 is_bad |= pd.Index(np.append(used, hashes)).duplicated()[len(used) :]
+                is_bad |= earlier.has_hashes(hashes)
                 used = np.append(used, hashes[~is_bad])
             rows, attempt = rows[is_bad], attempt + 1
+        numbering.made[numbering.key] = np.sort(np.append(earlier.hashes, used), kind="stable")
         return values
+
+    def _composed(self, people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
+        make = partial(_COMPOSED[self.kind], people, numbering)
+        texts, is_barred = make(rows, attempt), partial(is_withheld, secret=numbering.secret)
+        if self.kind == Kind.EMAIL:  # whose domains are nobody's
+            return texts
+        return redrawn(texts, is_barred, lambda some: make(rows[some], attempt or 1))
 
     def _from_faker(self, kind: str, people: People, numbering: Numbering) -> Array:
         sample = np.array(pool(kind, self.locale), object)
         if len(sample) < _MOST_FROM_FAKER / 10 and not self.is_unique:  # such as towns or jobs
-            free = self._free(sample, numbering)
+            free = sample[~self.taken.bars(sample, numbering.secret)]
             return people.rng.choice(free if len(free) else sample, people.size)
         patterns = Patterns.of(sample.tolist(), self.taken)
         is_known = kind == Kind.PHONE or all(pattern.check for pattern in patterns.patterns)
         if is_known and numbering.total > _MOST_FROM_FAKER:
             return patterns.invent(people.size, numbering, people.rng)
         drawn = _distinct(kind, self.locale, int(2.2 * numbering.total) + 200, numbering.key)
-        free = self._free(drawn, numbering)
+        free = drawn[~self.taken.bars(drawn, numbering.secret)]
         laps, places = np.divmod(numbering.first + np.arange(people.size), max(len(free), 1))
         return (free if len(free) else drawn)[places] + _numbered(laps + (not len(free)), " ")
-
-    def _free(self, texts: Array, numbering: Numbering) -> Array:
-        return texts[~self.taken.has(texts) & ~is_withheld(texts, numbering.secret)]
 
 
 def bare(dtype: Any) -> Any:

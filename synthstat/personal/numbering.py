@@ -5,7 +5,7 @@ real. They therefore come from a secret half of the possible values, which is th
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,18 @@ KEY_BITS = 64
 _MOST_REDRAWS = 24
 
 
-class Numbering(NamedTuple):
-    """The place of some rows among all that get identifiers, and the `key` that shuffles those."""
+@dataclass(frozen=True, repr=False)
+class Numbering:
+    """The place of some rows among all that get identifiers, and the `key` that shuffles those.
+
+    The pieces of a set share `made`, which has by key the sorted hashes of names made so far.
+    """
 
     first: int
     total: int
     key: int = 0
     secret: int = 0
+    made: dict[int, Array] = field(default_factory=dict)
 
     def scattered(self, places: Array, half: int) -> Array:
         """Give each place its own number below twice `half`. The first get the secret half."""
@@ -40,11 +45,13 @@ def is_withheld(texts: Array, secret: int) -> Array:
     return scrambled(hashed(texts), secret) % 2 == 1
 
 
-def redraw_withheld(texts: Array, again: Callable[[Array], Array], secret: int) -> Array:
-    """`again` makes new texts for some positions."""
+def redrawn(
+    texts: Array, is_barred: Callable[[Array], Array], again: Callable[[Array], Array]
+) -> Array:
+    """`again` makes new texts for some positions. In the end, the last that it made stands."""
     positions = np.arange(len(texts))
     for _ in range(_MOST_REDRAWS):
-        if not len(positions := positions[is_withheld(texts[positions], secret)]):
+        if not len(positions := positions[is_barred(texts[positions])]):
             break
         texts[positions] = again(positions)
     return texts

@@ -3,7 +3,7 @@
 import math
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,7 +14,7 @@ from synthstat.core.seeds import stream
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW
 from synthstat.personal.checks import CHECKS, Check
-from synthstat.personal.numbering import Numbering, hashed
+from synthstat.personal.numbering import Numbering, hashed, is_withheld
 
 _CLASSES = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
 _FINE = str.maketrans({char: kind[0] for kind in _CLASSES for char in kind})
@@ -32,6 +32,14 @@ class Taken:
     @classmethod
     def of(cls, texts: Sequence[str] | Array) -> Self:
         return cls(np.sort(hashed(texts)))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(np.unique(np.concatenate([part.hashes for part in parts])))
+
+    def bars(self, texts: Array, secret: int) -> Array:
+        """Flag the real values, and those that are withheld to hide them."""
+        return self.has(texts) | is_withheld(texts, secret)
 
     def has(self, texts: Array) -> Array:
         return self.has_hashes(hashed(texts))

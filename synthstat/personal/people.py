@@ -101,6 +101,10 @@ class People:
         self.naming, self.size, self.rng = naming, size, rng
         self._columns, self._above = columns, above
 
+    def others(self) -> "People":
+        """Give as many people who have nothing to do with these."""
+        return People(self.naming, {}, self.size, self.rng)
+
     def pick(self, kind: str, size: int) -> Array:
         return self.rng.choice(np.array(pool(kind, self.naming.locale), object), size)
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from synthstat.core.data.grouping import first_rows
 from synthstat.core.types import Array, Rng
 from synthstat.core.units import FEW, MANY, count_units
 from synthstat.personal.fields import as_dtype, bare
-from synthstat.personal.numbering import redraw_withheld
+from synthstat.personal.numbering import redrawn
 from synthstat.personal.patterns import ROOM, Pattern, Patterns, Taken
 from synthstat.personal.recognition import POSTCODE, Kind, Values, as_text
 
@@ -47,26 +48,16 @@ class _Completion:
     is_number: bool
 
     def complete(self, labels: pd.Series, secret: int, rng: Rng) -> pd.Series:
-        """A value that is `taken` is made again, and in the end becomes a gap."""
         codes, distinct = pd.factorize(labels)
         values = np.array([*distinct, None], object)[codes]
-        order = np.argsort(codes, kind="stable")
-        ends = np.searchsorted(codes[order], np.arange(len(distinct) + 1))
-        stems = {text[1:]: i for i, text in enumerate(distinct) if text.startswith(_MARK)}
-        waiting = {stem: order[ends[i] : ends[i + 1]] for stem, i in stems.items()}
-        for attempt in range(_TRIES):
-            if not (waiting := {stem: rows for stem, rows in waiting.items() if len(rows)}):
-                break
-            rows = np.concatenate(list(waiting.values()))
-            sizes = {stem: len(rows) for stem, rows in waiting.items()}
-            values[rows] = self._made(sizes, attempt, secret, rng)
-            values[rows[self.taken.has(values[rows])]] = None
-            waiting = {stem: rows[pd.isna(values[rows])] for stem, rows in waiting.items()}
+        stems = np.array([*(text[1:] if text[:1] == _MARK else None for text in distinct), None])
+        if len(rows := np.flatnonzero(pd.notna(stems)[codes])):
+            values[rows] = self._made(stems[codes[rows]], secret, rng)
         if self.is_number:
             values = pd.to_numeric(pd.Series(values)).to_numpy()
         return as_dtype(values, self.dtype)
 
-    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
+    def _made(self, stems: Array, secret: int, rng: Rng) -> Array:
         raise NotImplementedError
 
 
@@ -96,10 +87,9 @@ class Postcodes(_Completion):
         made = cls(Taken.of(texts[needed <= ends.size]), bare(dtype), is_number, starts, ends)
         return made, Coarsened(column.codec, labels, column.codes)
 
-    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
-        districts = np.repeat(np.array(list(sizes), object), list(sizes.values()))
-        codes = self._within(districts, rng)
-        return redraw_withheld(codes, lambda some: self._within(districts[some], rng), secret)
+    def _made(self, stems: Array, secret: int, rng: Rng) -> Array:
+        codes, is_barred = self._within(stems, rng), partial(self.taken.bars, secret=secret)
+        return redrawn(codes, is_barred, lambda some: self._within(stems[some], rng))
 
     def _within(self, districts: Array, rng: Rng) -> Array:
         starts, ends = (
@@ -143,12 +133,18 @@ class Texts(_Completion):
         made = cls(Taken.of(texts[is_rare]), bare(dtype), False, before, after)
         return made, Coarsened(column.codec, labels, column.codes)
 
-    def _made(self, sizes: dict[str, int], attempt: int, secret: int, rng: Rng) -> Array:
-        made, tries = [], _MOST_TEXTS // len(sizes) + 1
-        for keyword, size in sizes.items():
-            some = [self._text(keyword, attempt, rng) for _ in range(min(size, tries))]
-            made.append(rng.permutation(np.resize(np.array(some, object), size)))
-        return np.concatenate(made)
+    def _made(self, stems: Array, secret: int, rng: Rng) -> Array:
+        """A text that is `taken` is made again, and in the end becomes a gap."""
+        made, rows = np.empty(len(stems), object), np.arange(len(stems))
+        for attempt in range(_TRIES):
+            places = pd.Series(rows).groupby(stems[rows]).indices
+            for keyword, own in places.items():
+                size = min(len(own), _MOST_TEXTS // len(places) + 1)
+                some = [self._text(keyword, attempt, rng) for _ in range(size)]
+                made[rows[own]] = rng.permutation(np.resize(np.array(some, object), len(own)))
+            rows = rows[self.taken.has(made[rows])]
+        made[rows] = None
+        return made
 
     def _text(self, keyword: str, attempt: int, rng: Rng) -> str:
         """Texts get shorter with each attempt, since a part of a real text is seldom one too."""

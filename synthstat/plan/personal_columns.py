@@ -1,6 +1,6 @@
 """Settle which columns are personal, what the models see of them, and how they are made up."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -47,6 +47,28 @@ class MadeUp:
         """Whoever could repeat the draws would see where a real value was avoided."""
         parts = (*self.fields.values(), *self.stand_ins.values())
         return self.salt or salt_of(part.taken.hashes for part in parts if part)
+
+    @staticmethod
+    def as_one(parts: Sequence["MadeUp"]) -> list["MadeUp"]:
+        """Let the parts of a table share their secret, and avoid the real values of every part."""
+        fields = {
+            name: Field.as_one([own for part in parts if (own := part.fields[name])])
+            for name in parts[0].fields
+        }
+        taken = {
+            name: Taken.joined(p.stand_ins[name].taken for p in parts if name in p.stand_ins)
+            for name in {name for part in parts for name in part.stand_ins}
+        }
+        salt = sum(part.secret for part in parts)
+        return [
+            MadeUp(
+                {name: each[i] for name, each in fields.items()},
+                {name: replace(one, taken=taken[name]) for name, one in part.stand_ins.items()},
+                part.naming,
+                salt,
+            )
+            for i, part in enumerate(parts)
+        ]
 
     def salted(self, codecs: Mapping[Name, Codec]) -> "MadeUp":
         if not (self.fields or self.stand_ins):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import synthstat as ss
+from synthstat.core.parallel import chunks
 from synthstat.personal.numbering import Numbering, shuffled
 from synthstat.personal.words import pool
 
@@ -90,6 +91,45 @@ def test_a_large_set_does_not_show_the_real_names_by_their_absence(rng, monkeypa
     data = register(rng, "name", possible, 100)
     made = ss.synthesize(data, {"name": ss.methods.Fake("name")}, k=10_000, seed=1)[0]["name"]
     assert real_among_unseen(possible, data["name"], made) < 2.2
+
+
+@pytest.mark.parametrize(("name", "possible"), [("ref", REFS), ("postcode", POSTCODES)])
+def test_one_column_does_not_show_what_another_withholds(rng, name, possible):
+    data = register(rng, name, possible, 600)
+    data[f"other_{name}"] = rng.choice(possible, 600, replace=False)
+    made = pd.concat(ss.synthesize(data, m=50, seed=1).frames)
+    assert real_among_unseen(set(made[f"other_{name}"]), data[name], made[name]) < 2.5
+
+
+def test_a_second_name_is_somebody_elses(rng):
+    data = register(rng, "name", NAMES, 600).assign(partner_name=rng.permutation(NAMES)[:600])
+    made = ss.synthesize(data.assign(email=[f"{ref}@mail.test" for ref in REFS[:600]]), seed=1)[0]
+    assert (made["name"] == made["partner_name"]).mean() < 0.01
+    initials = made["name"].str[0].str.lower()
+    assert (made["email"].str[0] == initials).all()
+
+
+@pytest.mark.parametrize("years", [2, 40])
+def test_partitions_avoid_each_others_postcodes_while_there_is_room(rng, tmp_path, years):
+    """Forty together have every code there is."""
+    data = register(rng, "postcode", POSTCODES, 150 * years)
+    data.assign(year=np.arange(len(data)) % years).to_parquet(
+        tmp_path / "in", partition_cols=["year"]
+    )
+    fitted = ss.Synthesizer().fit(tmp_path / "in", seed=1)
+    made = ss.read(fitted.write(tmp_path / "out").paths[0])[0]["postcode"]
+    assert made.notna().all() and made.isin(data["postcode"]).any() == (years == 40)
+
+
+@pytest.mark.parametrize("staff", [1, 2])
+def test_composed_values_stay_unique_across_chunks(rng, tmp_path, monkeypatch, staff):
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 300)
+    firms = register(rng, "company", [f"{name} Ltd" for name in NAMES], 300)
+    data = firms.loc[firms.index.repeat(staff)].reset_index(names="firm")
+    data["age"], groups = rng.integers(90, size=len(data)), "firm" if staff > 1 else []
+    synthesizer = ss.Synthesizer({"company": ss.methods.Fake("company")}, groups=groups)
+    made = ss.read(synthesizer.fit(data, seed=1).write(tmp_path / "out.csv", k=600).paths[0])
+    assert made["company"].nunique() == made["firm"].nunique() == 600 // staff
 
 
 def test_a_short_list_does_not_show_the_real_values_by_their_absence(rng):

@@ -168,7 +168,7 @@ class FittedGroups(Fitted):
         forests = self._forests(models, request, copy, None if by_rows else groups, most, tally)
         is_whole = not request.in_chunks or expected <= most
         is_whole = is_whole or rows_at_once(self.plan, self.sizes.n or 0, request.k) >= request.k
-        done = [0] * len(self._levels)
+        done, made = [0] * len(self._levels), dict[int, Array]()
         for piece, forest in enumerate([Forest.joined(list(forests))] if is_whole else forests):
             rng = stream(request.seed, Branch.IDENTIFIERS, self._salt, copy, piece)
             sizes = _sizes(forest)
@@ -185,7 +185,9 @@ class FittedGroups(Fitted):
                 )
             keys = stream(request.seed, Branch.IDENTIFIERS, copy)
             pairs = zip(done, totals, strict=True)
-            numberings = [Numbering(*pair, derived_seed(keys, KEY_BITS)) for pair in pairs]
+            numberings = [
+                Numbering(*pair, derived_seed(keys, KEY_BITS), made=made) for pair in pairs
+            ]
             yield self._output.tables(forest, numberings, weights, request.in_chunks, rng)
             done = [before + size for before, size in zip(done, sizes, strict=True)]
 
