@@ -155,9 +155,10 @@ class Field:
 
     def _composed(self, people: People, numbering: Numbering, rows: Array, attempt: int) -> Array:
         make = partial(_COMPOSED[self.kind], people, numbering)
-        texts, is_barred = make(rows, attempt), partial(is_withheld, secret=numbering.secret)
         if self.kind == Kind.EMAIL:  # whose domains are nobody's
-            return texts
+            return make(rows, attempt)
+        texts, is_barred = make(rows, attempt), partial(is_withheld, secret=numbering.secret)
+        # The first attempt keeps a person's forename, so it cannot serve as a redraw.
         return redrawn(texts, is_barred, lambda some: make(rows[some], attempt or 1))
 
     def _from_faker(self, kind: str, people: People, numbering: Numbering) -> Array:

@@ -9,6 +9,7 @@ from itertools import compress, product
 
 import numpy as np
 
+from synthstat.core.binning import distinct_values
 from synthstat.core.records import Records
 from synthstat.core.seeds import stream
 from synthstat.core.types import Array
@@ -123,5 +124,5 @@ def _candidates(columns: Sequence[Column], row: int, shares: Array) -> Array:
     for i in [i for i in np.argsort(shares) if shares[i] * size > 1.5][:3]:
         block = columns[i].rows_with(int(columns[i].codes[row]))
         near.append(block[max(0, int(block.searchsorted(row)) - _BLOCK // 2) :][:_BLOCK])
-    others = np.sort(np.concatenate(near))
-    return others[np.append(True, others[1:] > others[:-1]) & (others != row)]
+    others = distinct_values(np.concatenate(near))
+    return others[others != row]
