@@ -84,13 +84,13 @@ def test_made_up_fields_are_valid_consistent_and_new(register):
 
 @pytest.mark.parametrize("in_use", [0.3, 0.9, 1])
 def test_crowded_postcodes_keep_their_district_and_do_not_show_which_are_real(rng, in_use):
-    codes = rng.choice(np.arange(2000, 4000), int(2000 * in_use), replace=False).repeat(3)
+    codes = rng.choice(np.arange(2000, 8000), int(6000 * in_use), replace=False).repeat(3)
     data = pd.DataFrame(
         {"postcode": codes, "rent": 10 * (codes // 100) + rng.normal(0, 3, len(codes))}
     )
     out = ss.synthesize(data, groups=[], seed=1)[0]
     assert out["postcode"].notna().all()
-    assert out["postcode"].isin(codes).mean() == pytest.approx(in_use, abs=0.05)
+    assert out["postcode"].isin(codes).mean() == pytest.approx(in_use, abs=0.04)
     assert (out["postcode"] // 100).corr(out["rent"]) > 0.95
 
 
